@@ -1,0 +1,1 @@
+"""Speed and accuracy, beside peers in the same run. Nothing here is installed."""

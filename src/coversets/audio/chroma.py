@@ -1,0 +1,38 @@
+"""Chroma: (frames, 12) float32, C first, each frame of length 1, or of zeros for silence."""
+
+import numpy as np
+
+from coversets.audio import spectrum
+
+_POOLED = 5
+CHROMA_RATE = spectrum.FRAME_RATE / _POOLED
+
+
+def fold(semitones: np.ndarray, lowest: float, highest: float) -> np.ndarray:
+    """Add up the octaves between two MIDI notes, fading over half an octave at each end."""
+    notes = spectrum.LOWEST_NOTE + np.arange(semitones.shape[1])
+    weights = np.clip(np.minimum(notes - lowest, highest - notes) / 6 + 0.5, 0, 1)
+    return semitones @ (weights[:, None] * (notes[:, None] % 12 == np.arange(12))).astype(np.float32)
+
+
+def pool(frames: np.ndarray, factor: float) -> np.ndarray:
+    """Sums over spans of `factor` frames, which need not be a whole number."""
+    edges = np.arange(int(len(frames) / factor + 1e-9) + 1) * factor
+    whole = np.minimum(edges.astype(np.intp), len(frames) - 1)
+    if len(edges) < 2:
+        return np.zeros((0, frames.shape[1]), np.float32)
+    before = np.cumsum(frames, axis=0, dtype=np.float64)[whole] + (edges - whole - 1)[:, None] * frames[whole]
+    pooled = np.diff(before, axis=0).astype(np.float32)
+    largest = np.abs(pooled).max(axis=1)
+    pooled[largest <= 1e-7 * largest.max()] = 0  # Rounding must not turn silence into sound.
+    return pooled
+
+
+def unit(frames: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(frames, axis=1, keepdims=True)
+    return np.divide(frames, lengths, out=np.zeros_like(frames), where=lengths > 0)
+
+
+def chroma_of(semitones: np.ndarray) -> np.ndarray:
+    """The harmony of a recording, at `CHROMA_RATE` frames a second."""
+    return unit(pool(fold(semitones, 40, 96), _POOLED))

@@ -1,0 +1,76 @@
+"""From samples to the strength of each semitone over time.
+
+Axes are (frames, pitches). Frame `t` is centred `t / FRAME_RATE` seconds in. Pitch 0 is MIDI note `LOWEST_NOTE`
+in the recording's own tuning. A frame of zeros is silence.
+"""
+
+from collections.abc import Iterable
+from functools import cache
+
+import numpy as np
+import scipy.fft
+import scipy.sparse
+
+from coversets.audio.decode import RATE
+
+LOWEST_NOTE, NOTES = 33, 72
+_WINDOW, _PADDED, _HOP = 2048, 3072, 1024
+FRAME_RATE = RATE / _HOP
+_BINS = 3 * NOTES  # Three to a semitone, the middle one in tune with A at 440 Hz.
+_FULL_SCALE = _WINDOW / 4  # The peak that a sine of amplitude 1 makes.
+_QUIETEST, _WIDEST_RANGE = 3e-5, 1e-3  # Silence is under -90 dB, or 60 dB under the recording's loud frames.
+
+
+@cache
+def _pitch_filters() -> scipy.sparse.csr_array:
+    step = RATE / _PADDED
+    centres = 440 * 2 ** ((LOWEST_NOTE - 69 + (np.arange(_BINS) - 1) / 3) / 12)[:, None]
+    widths = np.maximum(centres * (2 ** (1 / 36) - 1), step)
+    weights = np.maximum(0, 1 - np.abs(np.arange(centres.max() * 1.03 // step) * step - centres) / widths)
+    return scipy.sparse.csr_array((weights / np.sqrt(weights.sum(axis=1, keepdims=True))).astype(np.float32))
+
+
+@cache
+def _running_mean(width: int) -> np.ndarray:
+    near = np.abs(np.arange(_BINS)[:, None] - np.arange(_BINS)) <= width // 2
+    return (near / near.sum(axis=0)).astype(np.float32)
+
+
+def pitch_spectrum(blocks: Iterable[np.ndarray]) -> np.ndarray:
+    """Magnitudes at three bins a semitone, from blocks of samples. Only one block is held at a time."""
+    filters, window = _pitch_filters(), np.hanning(_WINDOW).astype(np.float32)
+    pending = np.zeros(_WINDOW // 2, np.float32)
+    parts = [np.zeros((0, _BINS), np.float32)]
+    for block in blocks:
+        pending = np.concatenate([pending, block])
+        if len(pending) >= _WINDOW:
+            frames = np.lib.stride_tricks.sliding_window_view(pending, _WINDOW)[::_HOP]
+            padded = np.zeros((len(frames), _PADDED), np.float32)
+            np.multiply(frames, window, out=padded[:, :_WINDOW])
+            parts.append((filters @ np.abs(scipy.fft.rfft(padded)[:, : filters.shape[1]]).T).T)
+            pending = pending[len(frames) * _HOP :]
+    spectrum = np.concatenate(parts)
+    spectrum[~(spectrum.max(axis=1) < 1e15)] = 0  # Floating-point files can hold NaN and worse.
+    return spectrum
+
+
+def semitones(spectrum: np.ndarray) -> np.ndarray:
+    """How far each semitone stands out from its surroundings, whatever the timbre and loudness."""
+    level = spectrum.max(axis=1) / _FULL_SCALE
+    sounding = level > max(_QUIETEST, _WIDEST_RANGE * np.quantile(level, 0.99) if len(level) else 0)
+    if not sounding.any():
+        return np.zeros((len(spectrum), NOTES), np.float32)
+    peaks = spectrum - spectrum @ _running_mean(19)
+    deviation = np.sqrt(np.square(peaks) @ _running_mean(37))
+    deviation += 1e-4 * spectrum.mean()
+    np.maximum(peaks, 0, out=peaks)
+    peaks /= deviation
+    peaks[~sounding] = 0
+    in_tune = 3 * np.arange(NOTES) + 1 + _tuning(peaks)
+    return peaks @ np.maximum(0, 1 - np.abs(np.arange(_BINS)[:, None] - in_tune) / 1.3).astype(np.float32)
+
+
+def _tuning(peaks: np.ndarray) -> float:
+    """How many bins the recording is sharp, from -1.5 to 1.5."""
+    by_third = peaks.sum(axis=0).reshape(NOTES, 3).sum(axis=0)
+    return float(np.angle(by_third @ np.exp(2j * np.pi * np.arange(-1, 2) / 3)) * 3 / (2 * np.pi))

@@ -1,0 +1,33 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import coversets
+from coversets.cli.evaluate import say_measures
+from coversets.cli.terminal import figure, say, say_table
+
+
+def demo(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="Where the music and the result go.")
+    ] = Path("coversets-demo"),
+) -> None:
+    """Make up a small collection, run find on it, and show the result beside the truth."""
+    from coversets.outputs.folder import check_writable
+    from coversets.pipeline.demo import write_demo_music
+
+    check_writable(output)
+    truth = write_demo_music(output)
+    result = coversets.find([output / "music" / name for name in truth["id"]])
+    result.save(output)
+    songs = result.songs.join(truth, "id").sort("set", "id", nulls_last=True)
+    rows = [
+        [name, f"set {number}" if number else "alone", figure(confidence, 2), work]
+        for name, number, confidence, work in songs.select("id", "set", "confidence", "work").iter_rows()
+    ]
+    say_table([["File", "Found", "Confidence", "True song"], *rows])
+    say()
+    say_measures(coversets.evaluate(result, truth))
+    say()
+    say(f"The music and the results are in {output}")

@@ -1,0 +1,54 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import coversets
+from coversets.cli import options
+from coversets.cli.terminal import figure, say, say_json, say_table
+from coversets.progress import counted
+
+
+def evaluate(
+    run: Annotated[Path, typer.Argument(help="A result folder, or a file of scores.")],
+    labels: options.Labels,
+    kind: options.Kind = None,
+    ids: options.Ids = None,
+    partial: options.Partial = False,
+    split: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Use only the queries with this value in the labels' split column."),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Score a run against known works."""
+    measures = coversets.evaluate(run, labels, kind=kind, ids=ids, partial=partial, split=split)
+    (say_json if as_json else say_measures)(measures)
+
+
+def say_measures(measures: dict[str, Any]) -> None:
+    say(
+        f"Ranking of {counted(measures['queries'], 'query', 'queries')} to depth {measures['depth']:,}, "
+        f"leaving out {measures['queries_without_cover']:,} with no cover"
+    )
+    has_sets, unlisted = measures["f"] is not None, measures["queries_with_no_cover_listed"]
+    rows = [
+        ["MAP", figure(measures["map"]), f"the input's own: {figure(measures['input_map'])}" if has_sets else ""],
+        ["MRR", figure(measures["mrr"]), ""],
+        [
+            "Mean rank of the first cover",
+            figure(measures["mean_first_rank"], 1),
+            f"estimated for {unlisted:,} with none listed" if unlisted else "",
+        ],
+        ["Covers in the top 10", figure(measures["top10"], 2), ""],
+    ]
+    say_table(rows, "  ")
+    if has_sets:
+        say(f"Sets of {counted(measures['songs'], 'song')}")
+        names = {
+            "f": "F (B-cubed)",
+            "f_literal": "F (a song not counting itself)",
+            "pair_precision": "Pairwise precision",
+            "pair_recall": "Pairwise recall",
+        }
+        say_table([[name, figure(measures[key])] for key, name in names.items()], "  ")

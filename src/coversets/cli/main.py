@@ -1,0 +1,43 @@
+"""The `coversets` command. Commands import their work when they run, so that `--help` is quick."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+import coversets
+from coversets.cli import demo, evaluate, find
+from coversets.cli.terminal import reporting, warn
+from coversets.errors import InputError, OptionError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (find.find, evaluate.evaluate, demo.demo):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(coversets.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Find the recordings that are one song."""
+
+
+def main() -> None:
+    try:
+        with reporting():
+            app(prog_name="coversets")
+    except InputError as error:
+        warn(f"Error: {error}")
+        sys.exit(2 if isinstance(error, OptionError) else 1)
+    except MemoryError:
+        warn("Error: out of memory.")
+        sys.exit(1)
+    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

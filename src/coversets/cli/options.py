@@ -1,0 +1,41 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from coversets.errors import OptionError
+
+Kind = Annotated[
+    str | None,
+    typer.Option(
+        "--kind",
+        metavar="KIND",
+        help="audio, chroma, embeddings, distance, similarity or neighbours, where the input leaves it open.",
+    ),
+]
+Ids = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Names for the rows: a list, or a table with an id column.")
+]
+Labels = Annotated[Path, typer.Option(metavar="FILE", help="Each song's work: a table of id,work.")]
+Partial = Annotated[bool, typer.Option("--partial", help="Count songs with no label as lone.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cores to use.  [default: all]")]
+Metric = Annotated[
+    str,
+    typer.Option(metavar="NAME", help="For embeddings: auto (centred, partly whitened cosine), cosine or euclidean."),
+]
+Parameters = Annotated[
+    list[str] | None, typer.Option("--param", metavar="KEY=VALUE", help="A parameter of the method. May be repeated.")
+]
+
+
+def parsed_parameters(assignments: list[str] | None) -> dict[str, str]:
+    parameters = {}
+    for assignment in assignments or []:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise OptionError(f"--param takes KEY=VALUE, not {assignment!r}")
+        parameters[key.strip().replace("-", "_")] = value.strip()
+    return parameters

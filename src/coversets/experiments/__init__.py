@@ -1,0 +1,1 @@
+"""The generators and experiments of the two papers."""

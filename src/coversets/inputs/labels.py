@@ -1,0 +1,74 @@
+"""Labels: which work each song is a version of."""
+
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from coversets.errors import InputError
+from coversets.inputs.ids import ID_HEADERS, locate
+from coversets.inputs.tables import is_frame, plain_text, read_table
+from coversets.progress import counted, log
+
+_COLUMNS = {
+    "id": ID_HEADERS,
+    "work": ("work_id", "clique", "clique_id", "set_id", "label"),
+    "original": (),
+    "split": (),
+}
+
+
+def read_labels(source: Any) -> pl.DataFrame:
+    """`id`, `work` (null for a lone song), and `original` and `split` if the source has them."""
+    if isinstance(source, Mapping):
+        works = [None if work is None else str(work) for work in source.values()]
+        source = pl.DataFrame({"id": list(map(str, source)), "work": works}, {"id": pl.String, "work": pl.String})
+    table = read_table(source, _COLUMNS, ["id", "work"])
+    others = (table.text(column, required=False) for column in ("work", "original", "split") if column in table)
+    return pl.DataFrame([table.unique_text("id"), *others])
+
+
+def labels_for(ids: pl.Series, source: Any, *, partial: bool = False) -> pl.DataFrame:
+    """A row per song, in which `work` is an integer from 0, and a lone song has its own.
+
+    `source` is a file, a frame, a mapping from id to work, or the works in row order. With `partial`, songs that
+    it does not name are lone.
+    """
+    if isinstance(source, str | PathLike | Mapping) or is_frame(source):
+        name = str(source) if isinstance(source, str | PathLike) else "labels"
+        labels = _aligned(ids, read_labels(source), name, partial)
+    else:
+        works = [None if work is None or work != work else str(work) for work in source]
+        if len(works) != len(ids):
+            raise InputError(f"{counted(len(works), 'label')} for {counted(len(ids), 'song')}")
+        labels = pl.DataFrame({"work": plain_text(pl.Series(works, dtype=pl.String))})
+    return labels.with_columns(work=integer_labels(labels["work"]))
+
+
+def integer_labels(names: pl.Series) -> np.ndarray:
+    """Equal names get equal numbers from 0, and each null its own."""
+    numbers = (names.rank("dense").cast(pl.Int64) - 1).fill_null(-1).to_numpy(writable=True)
+    lone = numbers < 0
+    numbers[lone] = numbers.max(initial=-1) + 1 + np.arange(lone.sum())
+    return numbers
+
+
+def _aligned(ids: pl.Series, labels: pl.DataFrame, name: str, partial: bool) -> pl.DataFrame:
+    rows = locate(ids, labels["id"])
+    is_bare = len(ids) == len(labels) and (ids.cast(pl.String) == pl.Series(np.arange(len(ids))).cast(pl.String)).all()
+    if is_bare and (rows < 0).any():
+        log.warning("The songs have row numbers for ids, so the labels are taken in row order.")
+        return labels
+    missing = np.flatnonzero(rows < 0)
+    if len(missing) == len(ids):
+        raise InputError(f"{name}: its ids, such as {labels['id'].first()!r}, are not the songs', such as {ids[0]!r}")
+    if len(missing) and not partial:
+        raise InputError(
+            f"{name}: no label for {counted(len(missing), 'song')}, such as {ids[int(missing[0])]!r}; "
+            "--partial counts such songs as lone"
+        )
+    if unused := len(labels) - (len(ids) - len(missing)):
+        log.warning(f"Left out of the scores: {counted(unused, 'labelled song')} that the run does not have.")
+    return labels.select(pl.all().gather(pl.Series(rows).replace(-1, None)))

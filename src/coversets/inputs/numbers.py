@@ -1,0 +1,45 @@
+"""Numbers as people and spreadsheets write them."""
+
+import polars as pl
+
+GAPS = ["", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "-"]
+_THOUSANDS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+$"
+
+
+class NumberError(ValueError):
+    """Cell `index` is not a number, for the reason in the message."""
+
+    def __init__(self, index: int, problem: str) -> None:
+        super().__init__(problem)
+        self.index = index
+
+
+def parse_numbers(cells: pl.Series) -> pl.Series:
+    """Floats with null for a gap. A comma is a decimal mark, unless it could as well mark thousands."""
+    if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
+        return cells if cells.dtype == pl.Float32 else cells.cast(pl.Float64)
+    if cells.dtype != pl.String:
+        raise NumberError(0, f"is {cells.dtype}, not a number")
+    numbers = cells.cast(pl.Float64, strict=False)
+    if numbers.null_count() == cells.null_count():
+        return numbers
+
+    text = cells.str.strip_chars().str.replace("\u2212", "-", literal=True)
+    commas = text.str.contains(",", literal=True)
+    if commas.any():
+        first = commas.arg_true()[0]
+        if text.str.contains(".", literal=True).any():
+            raise NumberError(
+                first, f"{cells[first]!r} has a comma, but the numbers also use points: use one decimal mark alone"
+            )
+        if text.filter(commas).str.contains(_THOUSANDS).all():
+            raise NumberError(
+                first, f"{cells[first]!r} could have a decimal or a thousands comma: write it with neither, or a point"
+            )
+        text = text.str.replace(",", ".", literal=True)
+    numbers = text.cast(pl.Float64, strict=False)
+    wrong = numbers.is_null() & ~text.str.to_lowercase().is_in(GAPS)
+    if wrong.any():
+        first = wrong.arg_true()[0]
+        raise NumberError(first, f"{cells[first][:60]!r} is not a number")
+    return numbers

@@ -1,0 +1,90 @@
+"""Whether a square matrix holds distances or similarities. Taking one for the other gives a confident wrong answer.
+
+The diagonal shows which end is near, unless it is zero or missing: some tools leave zeros among similarities.
+Then the values must show it. Close pairs form a thin tail on one side, and are close to each other's neighbours.
+"""
+
+import numpy as np
+from scipy.special import ndtri
+
+from coversets.errors import InputError
+from coversets.progress import log
+
+_SAMPLE = 600
+_CLEAR = 3.0
+
+
+def holds_similarities(values: np.ndarray, kind: str | None, name: str) -> bool:
+    if len(values) == 1:
+        return kind == "similarity"
+    # A leading block holds whole sets more often than a scattered sample does.
+    block = np.array(values[:_SAMPLE, :_SAMPLE], np.float64)
+    diagonal = block.diagonal().copy()
+    block[~np.isfinite(block)] = np.nan
+    np.fill_diagonal(block, np.nan)
+    by_diagonal = _diagonal_side(block, diagonal)
+    is_filler = not diagonal.any() or np.isnan(diagonal).all()
+    lean = _lean(block) if is_filler or not by_diagonal else 0.0
+    by_values = int(np.sign(lean)) if abs(lean) >= _CLEAR else 0
+    if kind is not None:
+        claimed = 1 if kind == "similarity" else -1
+        if (by_values if is_filler else by_diagonal or by_values) == -claimed:
+            other = "distances" if claimed > 0 else "similarities"
+            log.warning(f"{name} is read as --kind {kind}, but its values look like {other}.")
+        return claimed > 0
+    if by_diagonal and not is_filler:
+        return by_diagonal > 0
+    if by_diagonal and (by_diagonal * lean >= min(_CLEAR, len(block) / 4) or np.nanmax(block) == np.nanmin(block)):
+        return by_diagonal > 0
+    raise InputError(
+        f"{name}: cannot tell what this square array holds: say --kind distance, --kind similarity or --kind embeddings"
+    )
+
+
+def _diagonal_side(block: np.ndarray, diagonal: np.ndarray) -> int:
+    """1 if a song scores itself above nearly all others, -1 if below, else 0."""
+    known = (~np.isnan(block)).sum()
+    for side in (-1, 1):
+        if known and (side * (diagonal[:, None] - block) >= 0).sum() >= 0.97 * known:
+            return side
+    return 0
+
+
+def _lean(block: np.ndarray) -> float:
+    """Evidence, on the scale of standard deviations, that high values (above 0) or low ones mean close."""
+    known = ~np.isnan(block)
+    if known.sum() < 6 or np.nanmax(block) == np.nanmin(block):
+        return 0.0
+    values = block[known]
+    # Ranks within columns and then rows undo hubs, whether they add to scores or multiply them.
+    normal = _normal_ranks(_normal_ranks(_normal_ranks(block.T).T).T).T
+    pairs = _without_song_effects(np.nan_to_num(normal), known)
+    triangles = np.einsum("ij,ij", pairs @ pairs, pairs) / np.sqrt(6 * len(block) ** 3)
+    skew = (_without_song_effects(np.nan_to_num(block - np.median(values)), known) ** 3).sum() / np.sqrt(
+        12 * len(values)
+    )
+    # A reciprocal or an exponential can put the long tail on the far side, but cannot undo triangles.
+    return float(triangles if abs(triangles) > 2 * _CLEAR else triangles + np.clip(skew, -2 * _CLEAR, 2 * _CLEAR))
+
+
+def _without_song_effects(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Symmetric, with rows and columns of mean 0 and deviation about 1."""
+    values = values / (np.abs(values).max() or 1)
+    for _ in range(6):
+        counts = np.maximum(1, known.sum(axis=1, keepdims=True))
+        values = (values - values.sum(axis=1, keepdims=True) / counts) * known
+        values = (values / np.sqrt(np.square(values).sum(axis=1, keepdims=True) / counts + 1e-30)).T
+        known = known.T
+    values = values + values.T
+    return values / (np.sqrt(np.square(values).sum() / known.sum()) + 1e-30)
+
+
+def _normal_ranks(rows: np.ndarray) -> np.ndarray:
+    normal = np.full_like(rows, np.nan)
+    for row, values in zip(normal, rows, strict=True):
+        known = values[~np.isnan(values)]
+        ordered = np.sort(known)
+        row[~np.isnan(values)] = ndtri(
+            (ordered.searchsorted(known) + ordered.searchsorted(known, "right")) / (2 * len(known))
+        )
+    return normal

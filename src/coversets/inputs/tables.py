@@ -1,0 +1,197 @@
+"""Tables with named columns: CSV and TSV in any dialect, Parquet, and pandas or Polars frames.
+
+Headers are matched by their letters and digits alone, in any case. Cells are text until a reader asks for numbers.
+"""
+
+import csv
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from io import StringIO
+from os import PathLike
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+import polars as pl
+
+from coversets.cells import unguarded
+from coversets.errors import InputError
+from coversets.inputs.numbers import NumberError, parse_numbers
+from coversets.inputs.text import cells_of, first_lines, read_text, reading
+
+Columns = Mapping[str, Sequence[str]]  # Our name for each column, and the other headers that mean it.
+_TITLE_LINES = 30
+_DELIMITERS = ",;\t|"
+ROW = "#"
+
+
+@dataclass(frozen=True)
+class Table:
+    """`frame` has our column names, and `ROW`: each row's line in a text file, or else its number from 1."""
+
+    frame: pl.DataFrame
+    name: str
+    unit: str = "row"
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.frame.columns
+
+    def refuse(self, row: int, problem: str) -> NoReturn:
+        raise InputError(f"{self.name}, {self.unit} {self.frame[ROW][int(row)]}: {problem}")
+
+    def text(self, column: str, *, required: bool = True) -> pl.Series:
+        """Stripped cells, in which empty is null."""
+        cells = plain_text(self.frame[column])
+        cells = unguarded(cells) if self.unit == "line" else cells
+        if required and cells.has_nulls():
+            self.refuse(cells.is_null().arg_true()[0], f"the {column} is missing")
+        return cells
+
+    def unique_text(self, column: str) -> pl.Series:
+        cells = self.text(column)
+        if cells.n_unique() < len(cells):
+            row = (~cells.is_first_distinct()).arg_true()[0]
+            self.refuse(row, f"the {column} {cells[row]!r} is repeated, and each must be there once")
+        return cells
+
+    def numbers(self, column: str) -> np.ndarray:
+        """Floats, in which a gap is NaN."""
+        try:
+            return parse_numbers(self.frame[column]).to_numpy()
+        except NumberError as error:
+            self.refuse(error.index, f"the {column} {error}")
+
+
+def plain_text(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_float() and (cells.fill_nan(None) % 1 == 0).all():  # Integers with gaps, from pandas.
+        cells = cells.cast(pl.Int64, strict=False)
+    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
+        raise InputError(f"the column {cells.name!r} must hold text or numbers, not {cells.dtype}")
+    text = cells.cast(pl.String).str.strip_chars()
+    return text.set(text == "", None)
+
+
+def plain_header(header: object) -> str:
+    return re.sub(r"[\W_]", "", str(header)).lower()
+
+
+def find_columns(headers: Sequence[object], columns: Columns) -> dict[str, int]:
+    """Where each of our columns is. Our own name for it wins over the other spellings."""
+    plain = [plain_header(header) for header in headers]
+    found: dict[str, int] = {}
+    for name, others in columns.items():
+        spellings = (plain_header(spelling) for spelling in (name, *others))
+        places = (plain.index(spelling) for spelling in spellings if spelling in plain)
+        if (place := next((place for place in places if place not in found.values()), None)) is not None:
+            if plain.count(plain[place]) > 1:
+                raise InputError(f"two columns are named {str(headers[place])!r}")
+            found[name] = place
+    return found
+
+
+def is_frame(source: object) -> bool:
+    return isinstance(source, pl.DataFrame | pl.LazyFrame) or (hasattr(source, "iloc") and hasattr(source, "columns"))
+
+
+def as_polars(frame: Any) -> pl.DataFrame:
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return frame.lazy().collect()
+    if frame.columns.has_duplicates:
+        raise InputError("the data frame has two columns of one name")
+    # Column by column, since Polars' own conversion needs PyArrow.
+    return pl.DataFrame(
+        pl.Series(str(name), values.to_numpy())
+        if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf"
+        else pl.Series(
+            str(name),
+            [None if gap else str(value) for value, gap in zip(values, values.isna(), strict=True)],
+            pl.String,
+        )
+        for name, values in frame.items()
+    )
+
+
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() in (".parquet", ".pq")
+
+
+def read_parquet(path: Path) -> pl.DataFrame:
+    try:
+        with reading(path), path.open("rb") as file:
+            return pl.read_parquet(file)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise InputError(f"{path}: not a whole Parquet file") from error
+
+
+def read_table(source: Any, columns: Columns, required: Sequence[str]) -> Table:
+    """The named columns of a file or frame, of which `required` must be there."""
+    table = try_table(source, columns, required)
+    if table is None:
+        name = source if isinstance(source, str | PathLike) else "the data frame"
+        raise InputError(f"{name}: needs a header with the columns {', '.join(required)}")
+    return table
+
+
+def try_table(source: Any, columns: Columns, required: Sequence[str]) -> Table | None:
+    """None if the required columns are not there."""
+    if is_frame(source):
+        return frame_table(as_polars(source), "the data frame", columns, required)
+    path = Path(source)
+    if is_parquet(path):
+        return frame_table(read_parquet(path), str(path), columns, required)
+    return text_table(path, read_text(path), columns, required)
+
+
+def frame_table(frame: pl.DataFrame, name: str, columns: Columns, required: Sequence[str]) -> Table | None:
+    places = find_columns(frame.columns, columns)
+    if not places.keys() >= set(required):
+        return None
+    chosen = pl.DataFrame([frame.to_series(place).alias(ours) for ours, place in places.items()])
+    return Table(chosen.with_row_index(ROW, 1), name)
+
+
+def text_table(path: Path, data: bytes, columns: Columns, required: Sequence[str]) -> Table | None:
+    """The header is the first line that has the required names, and its delimiter is the table's."""
+    for skipped, line in enumerate(first_lines(path, data, _TITLE_LINES)):
+        for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
+            headers = cells_of(line[:100_000], delimiter)
+            try:
+                places = find_columns(headers, columns)
+            except InputError as error:
+                raise InputError(f"{path}, line {skipped + 1}: {error}") from None
+            if places.keys() >= set(required):
+                frame = read_cells(path, data, delimiter, skipped + 1, len(headers))
+                chosen = frame.select(ROW, *(pl.col(str(place)).alias(name) for name, place in places.items()))
+                return Table(chosen, str(path), "line")
+    return None
+
+
+def read_cells(path: Path, data: bytes, delimiter: str, skipped: int, width: int) -> pl.DataFrame:
+    """Text columns named `0`, `1` and so on, with `ROW`, less the empty rows."""
+    schema = {str(place): pl.String for place in range(width)}
+    try:
+        frame = pl.read_csv(
+            data, has_header=False, separator=delimiter, skip_lines=skipped, schema=schema, raise_if_empty=False
+        ).with_row_index(ROW, skipped + 1)
+    except pl.exceptions.PolarsError:
+        frame = _read_loosely(path, data, delimiter, skipped, schema)
+    if frame["0"].has_nulls() or frame[str(width - 1)].has_nulls():
+        frame = frame.filter(pl.any_horizontal(pl.exclude(ROW).str.strip_chars() != ""))
+    return frame
+
+
+def _read_loosely(path: Path, data: bytes, delimiter: str, skipped: int, schema: Mapping[str, Any]) -> pl.DataFrame:
+    """Polars stops at stray quotes and trailing delimiters, and does not say on which line a row is ragged."""
+    stream = StringIO(data.split(b"\n", skipped)[-1].decode() if data.count(b"\n") >= skipped else "", newline="")
+    reader, rows, width = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=True), [], len(schema)
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells[width:]):
+                raise csv.Error(f"{len(cells)} cells, where the table has {width} columns")
+            rows.append(
+                [skipped + reader.line_num, *(cell or None for cell in cells[:width]), *[None] * (width - len(cells))]
+            )
+    except csv.Error as error:
+        raise InputError(f"{path}, line {skipped + reader.line_num}: {error}") from error
+    return pl.DataFrame(rows, {ROW: pl.UInt32, **schema}, orient="row")

@@ -1,0 +1,76 @@
+"""Text files, as UTF-8 bytes with `\\n` or `\\r\\n` line ends."""
+
+import codecs
+import csv
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from itertools import islice
+from pathlib import Path
+
+import charset_normalizer
+
+from coversets.errors import InputError
+
+MAX_LINE_BYTES = 16 << 20  # A row of a matrix of half a million songs.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn a failure to open or read this file into our error."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise InputError(f"{path}: no such file or folder") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from error
+
+
+def read_text(path: Path) -> bytes:
+    with reading(path):
+        data = path.read_bytes()
+    if not data.isascii() or b"\0" in data[:4096]:
+        match = charset_normalizer.from_bytes(
+            data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
+        ).best()
+        if match is None or b"\0" in (data := match.output().removeprefix(codecs.BOM_UTF8))[:4096]:
+            raise InputError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252")
+    if data.find(b"\n", 0, MAX_LINE_BYTES) < 0:
+        data = data.replace(b"\r", b"\n")
+    if not data or data.isspace():
+        raise InputError(f"{path}: the file is empty")
+    return data
+
+
+def first_lines(path: Path, data: bytes, count: int) -> list[str]:
+    stream = BytesIO(data)
+    lines = list(islice(iter(lambda: stream.readline(MAX_LINE_BYTES + 1), b""), count))
+    for number, line in enumerate(lines, 1):
+        if len(line) > MAX_LINE_BYTES:
+            raise InputError(f"{path}, line {number}: longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
+    return [line.decode().rstrip("\r\n") for line in lines]
+
+
+def numbered_lines(data: bytes) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, stripped, with their numbers from 1."""
+    for number, line in enumerate(BytesIO(data), 1):
+        if text := line.decode().strip():
+            yield number, text
+
+
+def delimiter_of(lines: list[str]) -> str | None:
+    """What separates the cells of these lines. None if they have one cell each."""
+    sniffer = csv.Sniffer()
+    sniffer.preferred = ["\t", ";", "|", ","]
+    try:
+        return sniffer.sniff("\n".join(lines), delimiters="\t;|,").delimiter
+    except csv.Error:
+        return None
+
+
+def cells_of(line: str, delimiter: str) -> list[str]:
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+    except csv.Error:
+        return [line]

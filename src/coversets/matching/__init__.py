@@ -1,0 +1,1 @@
+"""From two songs' features to a score."""

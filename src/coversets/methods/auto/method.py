@@ -1,0 +1,72 @@
+"""`auto`: sets and probabilities from any system's scores, with no threshold to tune."""
+
+import numpy as np
+
+from coversets.collection import Grouping, Known, Links, pairs_within
+from coversets.compiled import kernel
+from coversets.errors import OptionError
+from coversets.graph import Graph, components
+from coversets.methods.auto.features import SATURATION
+from coversets.methods.auto.hubs import without_hubs
+from coversets.methods.auto.network import shipped_networks
+from coversets.methods.auto.rounds import Rounds
+from coversets.methods.auto.sets import link_sets
+from coversets.methods.auto.surprise import DEPTH, fit_chance
+from coversets.scores import Scores
+
+MIN_PROBABILITY = 0.5
+_LARGEST_CLIQUE = 200
+
+
+def auto(scores: Scores, known: Known, *, min_probability: float = MIN_PROBABILITY) -> Grouping:
+    if not 0 < min_probability <= 1:
+        raise OptionError(f"min_probability must be above 0 and at most 1, not {min_probability}")
+    scores, known = without_hubs(scores, DEPTH), _with_implied_pairs(scores.size, known)
+    links, saturation = _links(scores, known)
+    labels = link_sets(links, saturation, known, min_probability)
+    confidence = _confidence(links.starts, links.matches, links.probabilities, labels)
+    return Grouping(labels, links, confidence, scores, parameters={"min_probability": min_probability})
+
+
+def _with_implied_pairs(size: int, known: Known) -> Known:
+    """If a is b and b is c, then a is c. Very large groups keep just the pairs that were given."""
+    if not len(known.same):
+        return known
+    groups = components(size, *known.same.T)
+    groups = np.where(np.bincount(groups)[groups] <= _LARGEST_CLIQUE, groups, size + np.arange(size))
+    implied = np.stack(pairs_within(groups), axis=1)
+    return Known(np.unique(np.sort(np.concatenate([known.same, implied])), axis=0), known.different)
+
+
+def _links(scores: Scores, known: Known) -> tuple[Links, np.ndarray]:
+    graph = scores.nearest(DEPTH)
+    networks = shipped_networks()
+    if (chance := fit_chance(graph)) is None:
+        return _known_links(scores.size, known), np.zeros(scores.size, np.float32)
+    rounds = Rounds(graph, chance, known)
+    for number, network in enumerate(networks, 1):
+        rounds.advance(network, f"Scoring links, round {number} of {len(networks)}")
+    return Links(rounds.pairs.starts, rounds.pairs.other, rounds.belief), rounds.songs[:, SATURATION].copy()
+
+
+def _known_links(size: int, known: Known) -> Links:
+    first, second = np.concatenate([known.same, known.same[:, ::-1]]).T
+    graph = Graph.from_pairs(size, first, second, np.ones(len(first), np.float32))
+    return Links(graph.starts, graph.matches, graph.distances)
+
+
+@kernel
+def _confidence(starts: np.ndarray, matches: np.ndarray, probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """In a set, the mean probability of a song's links to the others. Alone, 1 less that of its best link."""
+    sizes = np.zeros(len(labels), np.int32)
+    for label in labels:
+        sizes[label] += 1
+    confidence = np.empty(len(labels), np.float32)
+    for song in range(len(labels)):
+        best = total = linked = 0.0
+        for slot in range(starts[song], starts[song + 1]):
+            best = max(best, probabilities[slot])
+            if sizes[labels[song]] > 1 and labels[matches[slot]] == labels[song]:
+                total, linked = total + probabilities[slot], linked + 1
+        confidence[song] = total / max(1.0, linked) if sizes[labels[song]] > 1 else 1 - best
+    return confidence

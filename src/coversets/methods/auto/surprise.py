@@ -1,0 +1,87 @@
+"""Surprise: how unlikely it is that a song's non-covers come this near.
+
+Far down a list, distance grows about linearly with log rank. The line through the later ranks, extended, gives
+the number of songs expected at a distance by chance, and surprise is minus its logarithm. It does not change
+when distances are scaled or shifted, and it is comparable between songs and between systems.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from coversets.compiled import kernel
+from coversets.graph import Graph
+
+DEPTH = 50
+
+
+@dataclass(frozen=True)
+class Chance:
+    """Each song's line, in units where the collection's typical line is `distance = log(rank)`.
+
+    `distances` are the graph's in those units: `(distance - origin) / unit`. A song's surprise at a distance is
+    `(level - distance) / slope`.
+    """
+
+    origin: float
+    unit: float
+    distances: np.ndarray
+    level: np.ndarray
+    slope: np.ndarray
+
+
+def fit_chance(graph: Graph) -> Chance | None:
+    """None if all distances are equal, so that nothing is surprising."""
+    if not len(graph.distances):
+        return None
+    far = np.empty(0) if graph.background is None else graph.background[np.isfinite(graph.background)]
+    least = float(graph.distances.min())
+    span = max(float(graph.distances.max()), far.max(initial=-np.inf)) - least
+    if span <= 0:
+        return None
+    mean, mean_log_rank, slope, points = _fit_lines(graph.starts, graph.distances)
+    listed, fitted = points > 0, points > 1
+    unit = float(np.median(slope[fitted])) if fitted.any() else 0.0
+    if unit < 1e-9 * span:  # Most lists are flat: the scores are few and tied.
+        unit = max(float(slope.mean()), 0.01 * span)
+    # A short list says little about its own slope, so it takes more of the collection's.
+    trust = 0.5 * (points - 1).clip(0) / (points + 4.0)
+    slope = np.maximum(slope / unit, 0.05) ** trust
+    level = (mean - least) / unit - slope * mean_log_rank
+    typical = float(np.median(level[listed]))
+    origin = least + typical * unit
+    level = np.where(listed, level - typical, 0)
+    distances = _rescaled(graph.distances, origin, unit)
+    return Chance(origin, unit, distances, level.astype(np.float32), slope.astype(np.float32))
+
+
+@kernel
+def _fit_lines(starts: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    """Per song, over all but the first fifth of its list: mean distance, mean log rank, slope and count."""
+    lines = np.zeros((4, len(starts) - 1))
+    log_ranks = np.log(np.arange(DEPTH) + 0.5)
+    for song in range(len(starts) - 1):
+        length = min(DEPTH, starts[song + 1] - starts[song])
+        skipped = max(length // 5, int(length > 2))
+        points = length - skipped
+        if points == 0:
+            continue
+        mean = mean_log = cross = square = 0.0
+        for rank in range(skipped, length):
+            mean += distances[starts[song] + rank]
+            mean_log += log_ranks[rank]
+        mean, mean_log = mean / points, mean_log / points
+        for rank in range(skipped, length):
+            cross += (log_ranks[rank] - mean_log) * (distances[starts[song] + rank] - mean)
+            square += (log_ranks[rank] - mean_log) ** 2
+        lines[0, song], lines[1, song], lines[3, song] = mean, mean_log, points
+        lines[2, song] = cross / square if points > 1 else 0.0
+    return lines
+
+
+@kernel
+def _rescaled(distances: np.ndarray, origin: float, unit: float) -> np.ndarray:
+    rescaled = np.empty(len(distances), np.float32)
+    for at in range(len(distances)):
+        rescaled[at] = min(1e6, max(-1e6, (distances[at] - origin) / unit))
+    return rescaled

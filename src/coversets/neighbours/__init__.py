@@ -1,0 +1,1 @@
+"""From a matrix, embeddings or lists to each song's nearest others."""

@@ -1,0 +1,65 @@
+"""The result folder."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from coversets import layout
+from coversets.cells import guarded
+from coversets.errors import InputError
+from coversets.outputs.files import guarded_frame, write_csv
+from coversets.ranking import Ranked
+
+
+def check_writable(folder: Path, inputs: Sequence[Path] = ()) -> None:
+    """Refuse a folder in which a result would replace a file that no earlier run wrote, or that this one reads."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: is a file, and the result needs a folder")
+    existing = [path for name in layout.RESULT_FILES if (path := folder / name).exists()]
+    for path in existing:
+        if any(given.exists() and path.samefile(given) for given in inputs):
+            raise InputError(f"{path}: is an input, and the result would replace it: choose another folder")
+    if existing and not _is_ours(folder):
+        raise InputError(f"{existing[0]}: was not written by coversets, and would be replaced: choose another folder")
+
+
+def _is_ours(folder: Path) -> bool:
+    run = folder / layout.RUN
+    return run.is_file() and b'"coversets"' in run.read_bytes()
+
+
+def ranking_frame(block: Ranked, ids: pl.Series) -> pl.DataFrame:
+    distance = np.where(block.distance < np.inf, block.distance, np.nan)
+    probability = np.full(len(distance), np.nan, np.float32) if block.probability is None else block.probability
+    return pl.DataFrame([
+        ids.gather(block.query).alias("query"),
+        pl.Series("rank", block.rank),
+        ids.gather(block.match).alias("match"),
+        pl.Series("probability", probability, nan_to_null=True),
+        pl.Series("distance", distance, nan_to_null=True),
+    ])  # fmt: skip
+
+
+def write_result(
+    folder: Path,
+    songs: pl.DataFrame,
+    ranking: Iterable[Ranked],
+    input_ranking: Iterable[Ranked],
+    skipped: Sequence[tuple[str, str]],
+    run: dict[str, object],
+) -> None:
+    ids = guarded(songs["id"])
+    write_csv(
+        folder / layout.SETS,
+        [guarded_frame(songs.with_columns(pl.col("confidence").round(4), pl.col("is_original").cast(pl.Int8)))],
+    )
+    write_csv(folder / layout.RANKING, (ranking_frame(block, ids) for block in ranking))
+    skipped_frame = pl.DataFrame(list(skipped), {"path": pl.String, "reason": pl.String}, orient="row")
+    write_csv(folder / layout.SKIPPED, [guarded_frame(skipped_frame)])
+    lists = pl.concat(pl.DataFrame({"query": block.query, "match": block.match}) for block in input_ranking)
+    with (folder / layout.INPUT_RANKING).open("wb") as file:
+        lists.write_parquet(file, compression="lz4", statistics=False)
+    (folder / layout.RUN).write_text(json.dumps(run, indent=2) + "\n", encoding="utf-8")

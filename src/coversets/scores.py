@@ -1,0 +1,85 @@
+"""A collection's pair scores, whatever holds them: a matrix, embeddings or lists.
+
+Everything here is a distance: lower is nearer. An unknown pair, and a song with itself, is at infinity.
+Similarities become distances by subtraction from the largest of them.
+"""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from coversets import tasks
+from coversets.graph import Graph, shuffled, starts_of
+
+_BLOCK_CELLS = 1 << 21
+_LONGEST_TIE = 1000
+
+
+class Scores(ABC):
+    size: int
+    complete = True  # Whether `rows` knows more than `nearest` does.
+    top_similarity: float | None = None
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._deepest: tuple[int, Graph] | None = None
+
+    @abstractmethod
+    def rows(self, songs: range) -> np.ndarray:
+        """A new array of these songs' distances to every song."""
+
+    @abstractmethod
+    def between(self, queries: np.ndarray, matches: np.ndarray) -> np.ndarray:
+        """The distances of pairs of different songs."""
+
+    def nearest(self, depth: int) -> Graph:
+        """Each song's `depth` nearest, and those that tie with the last unless they are the whole rest."""
+        depth = min(depth, self.size - 1)
+        if self._deepest is None or self._deepest[0] < depth:
+            self._deepest = depth, self._search(depth)
+        return self._deepest[1].head(depth)
+
+    def _search(self, depth: int) -> Graph:
+        parts = tasks.in_threads(_nearest_in_block, self.blocks(), self, depth, label="Finding neighbours")
+        return Graph.stacked(list(parts))
+
+    def blocks(self) -> list[range]:
+        """Ranges of rows that are small enough to hold."""
+        return tasks.blocks(self.size, max(16, _BLOCK_CELLS // self.size))
+
+    def in_distance_units(self, value: float) -> float:
+        """A value in the input's units, as a distance."""
+        return value if self.top_similarity is None else self.top_similarity - value
+
+    in_input_units = in_distance_units  # The subtraction undoes itself.
+
+
+def hide_self(rows: np.ndarray, songs: range) -> np.ndarray:
+    rows[np.arange(len(songs)), songs] = np.inf
+    return rows
+
+
+def row_quantiles(ordered: np.ndarray, shares: tuple[float, ...]) -> np.ndarray:
+    """Quantiles of the finite values in sorted rows, one column per share. NaN where a row has none."""
+    known = np.isfinite(ordered).sum(axis=1, keepdims=True)
+    places = np.rint(np.maximum(known - 1, 0) * np.array(shares)).astype(np.intp)
+    return np.where(known > 0, np.take_along_axis(ordered, places, axis=1), np.nan)
+
+
+def _nearest_in_block(songs: range, scores: Scores, depth: int) -> Graph:
+    rows = scores.rows(songs)
+    ordered = np.sort(rows, axis=1)  # NumPy's vectorised sort beats partitioning at several places.
+    quantiles = row_quantiles(ordered, (0.5, 0.85, 1.0))
+    limit = np.fmin(ordered[:, max(0, depth - 1)], np.nan_to_num(quantiles[:, 2], nan=-np.inf))[:, None]
+    kept = rows <= limit
+    lengths = kept.sum(axis=1)
+    split = (lengths > depth) & ((lengths > depth + _LONGEST_TIE) | (limit[:, 0] == quantiles[:, 2]))
+    if split.any():
+        turn = np.where(kept[split], shuffled(np.arange(scores.size)).astype(np.int64), 1 << 32)
+        turn[rows[split] < limit[split]] = -1
+        kept[split] = turn <= np.partition(turn, depth - 1, axis=1)[:, depth - 1 : depth]
+        lengths = kept.sum(axis=1)
+    queries, matches = np.divmod(np.flatnonzero(kept), scores.size)
+    distances = rows[queries, matches]
+    order = np.lexsort((distances, queries))
+    return Graph(starts_of(lengths), matches[order].astype(np.int32), distances[order], split, quantiles[:, :2])

@@ -1,0 +1,71 @@
+import contextlib
+import io
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+from coversets.audio.synthesis import arrange, compose, render, write_audio
+from coversets.cli.main import main
+from coversets.experiments.generators import Setup, draw_works, noisy_distances
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+def run_cli(*arguments):
+    out, err, before = io.StringIO(), io.StringIO(), sys.argv
+    sys.argv = ["coversets", *map(str, arguments)]
+    try:
+        with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+            main()
+    except SystemExit as stop:
+        return Outcome(stop.code or 0, out.getvalue(), err.getvalue())
+    finally:
+        sys.argv = before
+    return Outcome(0, out.getvalue(), err.getvalue())
+
+
+def planted(sets=20, size=3, lone=30, sigma=0.1, seed=0):
+    """Distances by the 2009 paper's noise model, and each song's work."""
+    random = np.random.default_rng(seed)
+    works = draw_works(Setup(sets, size, lone), random)
+    return noisy_distances(works, sigma, random), works
+
+
+def partition(labels, ids=None):
+    groups = {}
+    for name, label in zip(range(len(labels)) if ids is None else ids, labels, strict=True):
+        groups.setdefault(label, set()).add(name)
+    return {frozenset(group) for group in groups.values()}
+
+
+def record(path, piece, arrangement, **tags):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_audio(path, render(compose(piece), arrange(arrangement)), tags)
+    return path
+
+
+@pytest.fixture(scope="session")
+def music(tmp_path_factory):
+    """A folder with three pieces in three versions each, and five lone ones. A name starts with its work."""
+    folder = tmp_path_factory.mktemp("music")
+    suffixes = [".flac", ".MP3", ".wav"]
+    for piece in range(8):
+        for version in range(3 if piece < 3 else 1):
+            name = f"artist {version}/work{piece} [live]{suffixes[(piece + version) % 3]}"
+            record(folder / name, 100 + piece, 10 * piece + version, title=f"Song {piece}", artist=f"Artist {version}")
+    return folder
+
+
+def work_of(name):
+    return name.split("work")[1][0]
