@@ -9,11 +9,11 @@ import coversets
 from coversets.collection import Known, Links
 from coversets.evaluation.sets import set_measures
 from coversets.graph import Graph, owners
-from coversets.methods.auto.method import auto
+from coversets.methods.auto.method import Auto
 from coversets.methods.auto.sets import link_sets
-from coversets.methods.auto.surprise import fit_chance
+from coversets.methods.surprise import fit_chance
 from coversets.neighbours.lists import ListScores
-from coversets.neighbours.matrix import MatrixScores
+from coversets.scores import MatrixScores
 from tests.conftest import partition, planted
 from training.simulator import collection
 
@@ -84,7 +84,7 @@ def test_sets_larger_than_the_lists_stay_whole(sigma, depth):
     works = np.repeat(np.arange(302), [300, 80, *[1] * 300])
     noise = np.abs(np.triu(np.random.default_rng(0).normal(0, sigma, (680, 680)), 1))
     distances = np.where(works[:, None] == works, noise + noise.T, 1 - noise - noise.T)
-    labels = auto(as_lists(distances, depth) if depth else MatrixScores(distances), Known()).labels
+    labels = Auto(as_lists(distances, depth) if depth else MatrixScores(distances)).group().labels
     assert set_measures(labels, works)["f"] > 0.99
 
 
@@ -97,18 +97,19 @@ def test_strong_hubs_are_undone():
 
 
 def test_probabilities_hold_on_fresh_simulations():
-    probabilities, answers = [], []
+    """Each collection counts equally, or a few with large sets would decide."""
+    probabilities, answers, weights = [], [], []
     for index in range(200):
         scores, works = collection(12345, index)
         if scores.size <= 1200:
-            links = auto(scores, Known()).links
-            chosen = np.random.default_rng(index).permutation(len(links.matches))[:3000]
-            probabilities.append(links.probabilities[chosen])
-            answers.append((works[owners(links.starts)] == works[links.matches])[chosen])
-    probabilities, answers = np.concatenate(probabilities), np.concatenate(answers)
+            links = Auto(scores).group().links
+            probabilities.append(links.probabilities)
+            answers.append(works[owners(links.starts)] == works[links.matches])
+            weights.append(np.full(len(links.matches), 1 / (scores.size + links.probabilities.sum())))
+    probabilities, answers, weights = map(np.concatenate, (probabilities, answers, weights))
     for low, high in [(0, 0.1), (0.1, 0.5), (0.5, 0.9), (0.9, 1)]:
-        inside = (probabilities >= low) & (probabilities <= high)
-        assert answers[inside].mean() == pytest.approx(probabilities[inside].mean(), abs=0.1)
+        inside = weights * ((probabilities >= low) & (probabilities <= high))
+        assert np.average(answers, weights=inside) == pytest.approx(np.average(probabilities, weights=inside), abs=0.1)
 
 
 def test_known_pairs_are_obeyed():

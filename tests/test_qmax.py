@@ -96,3 +96,22 @@ def test_silence_and_drones_match_nothing():
 def test_bad_chroma_is_named(chroma, message):
     with pytest.raises(coversets.InputError, match=message):
         coversets.qmax(np.ones((50, 12)), chroma)
+
+
+@given(st.integers(0, 1000), st.integers(1, 40), st.integers(1, 140), st.floats(0.02, 0.4))
+def test_dmax_equals_its_recurrence(seed, rows, columns, density):
+    recurs = np.random.default_rng(seed).random((rows, columns)) < density
+    r, d = np.pad(recurs, ((3, 0), (3, 0))).astype(float), np.zeros((rows + 3, columns + 3))
+    for i, j in np.ndindex(rows, columns):
+        i, j = i + 3, j + 3
+        best = max(
+            d[i - 1, j - 1],
+            d[i - 2, j - 1] + r[i - 1, j],
+            d[i - 1, j - 2] + r[i, j - 1],
+            d[i - 3, j - 1] + r[i - 2, j] + r[i - 1, j],
+            d[i - 1, j - 3] + r[i, j - 2] + r[i, j - 1],
+        )
+        d[i, j] = best + 1 if r[i, j] else max(0, best - 0.5)
+    plot = np.pad(recurs, ((0, 0), (0, -columns % 64))).astype(np.uint8)
+    levels = np.ones(rows, np.uint8), np.ones(plot.shape[1], np.uint8)
+    assert alignment.longest_wide_path(plot, *levels) / 2 == d.max()

@@ -15,12 +15,12 @@ from coversets.graph import owners
 from coversets.methods.auto.hubs import without_hubs
 from coversets.methods.auto.network import Network
 from coversets.methods.auto.rounds import Rounds, block_features
-from coversets.methods.auto.surprise import DEPTH, fit_chance
+from coversets.methods.surprise import DEPTH, fit_chance
 from training.simulator import collection
 
 WEIGHTS = Path(coversets.methods.auto.__file__).with_name("weights.npz")
 ROUNDS, HIDDEN, PAIRS_PER_COLLECTION, SHARDS = 4, (96, 48), 350, 2
-MOSTLY_LONE_WEIGHT = 2.5  # Most real collections are, and a false set costs more than a missed one.
+MOSTLY_LONE_WEIGHT = 2  # Most real collections are, and a false set costs more than a missed one.
 
 
 def some_known_pairs(random, graph, works):

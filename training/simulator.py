@@ -7,7 +7,7 @@ from coversets.experiments.generators import drawn_lists, noisy_distances, noisy
 from coversets.graph import Graph
 from coversets.neighbours.embeddings import EmbeddingScores
 from coversets.neighbours.lists import ListScores
-from coversets.neighbours.matrix import MatrixScores
+from coversets.scores import MatrixScores
 
 
 def log_uniform(random, low, high):
@@ -18,16 +18,17 @@ def draw_works(random, size):
     """A work number per song. Catalogues' set sizes fall off as a power (MSD) or are log-normal (SHS100K)."""
     shares = [0, 1, random.uniform(0.5, 1), random.uniform(0.1, 0.5), random.uniform(0.01, 0.1)]
     covered = size * shares[random.choice(5, p=[0.33, 0.31, 0.1, 0.13, 0.13])]
-    shape = random.choice(6, p=[0.2, 0.14, 0.2, 0.16, 0.15, 0.15])
+    shape = random.choice(6, p=[0.2, 0.14, 0.19, 0.12, 0.21, 0.14])
     fixed, mean = random.choice([3, 4, 4, 5, 7, 10, 13]), log_uniform(random, 0.5, 12)
-    power, median = random.uniform(1.8, 3), log_uniform(random, 4, 16)
+    power, median = random.uniform(1.8, 3), log_uniform(random, 4, 20)
+    scatter = random.uniform(0.25, 0.9)
     large = log_uniform(random, 0.03, 0.25) * min(size, 1500)
     draws = [
         lambda: 2 + random.binomial(2, 0.02),
         lambda: fixed,
         lambda: 2 + random.exponential(mean),
         lambda: 1 + random.zipf(power),
-        lambda: median * random.lognormal(0, 0.75),
+        lambda: median * random.lognormal(0, scatter),
         lambda: large * random.lognormal(0, 0.7) if random.random() < 0.75 else 2 + random.exponential(2),
     ]
     sizes, left = [], int(np.ceil(covered))
@@ -135,7 +136,7 @@ def alignment_scores(random, works):
         loyalty *= np.where(random.random(size) < random.uniform(0, 0.15), 0.15, 1)
     branch = branches(random, works)
     same = works[:, None] == works
-    covers = np.outer(loyalty, loyalty) * random.lognormal(0, random.uniform(0.1, 0.5), work_count)[works]
+    covers = np.outer(loyalty, loyalty) * random.lognormal(0, random.uniform(0.1, 0.8), work_count)[works]
     covers *= np.exp(symmetric(random, size) * random.uniform(0.05, 0.5))
     covers *= np.where(branch[:, None] == branch, 1, 1 - random.choice([0, random.uniform(0, 0.6)]))
     family, kinship = skeleton_families(random, work_count)

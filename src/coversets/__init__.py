@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     from coversets.pipeline.features import chroma
     from coversets.pipeline.find import find
     from coversets.pipeline.result import CoverSet, Result
+    from coversets.pipeline.tune import tune
 
-__all__ = ["CoverSet", "InputError", "OptionError", "Result", "chroma", "evaluate", "find", "qmax"]
+__all__ = ["CoverSet", "InputError", "OptionError", "Result", "chroma", "evaluate", "find", "qmax", "tune"]
 
 _MODULES = {
     "CoverSet": "pipeline.result",
@@ -21,6 +22,7 @@ _MODULES = {
     "evaluate": "pipeline.evaluate",
     "find": "pipeline.find",
     "qmax": "matching.qmax",
+    "tune": "pipeline.tune",
 }
 
 

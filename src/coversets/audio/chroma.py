@@ -15,17 +15,21 @@ def fold(semitones: np.ndarray, lowest: float, highest: float) -> np.ndarray:
     return semitones @ (weights[:, None] * (notes[:, None] % 12 == np.arange(12))).astype(np.float32)
 
 
-def pool(frames: np.ndarray, factor: float) -> np.ndarray:
-    """Sums over spans of `factor` frames, which need not be a whole number."""
-    edges = np.arange(int(len(frames) / factor + 1e-9) + 1) * factor
-    whole = np.minimum(edges.astype(np.intp), len(frames) - 1)
+def sums_between(frames: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Sums from each edge to the next. Edges count frames, and need not be whole numbers."""
     if len(edges) < 2:
         return np.zeros((0, frames.shape[1]), np.float32)
+    edges = edges.clip(max=len(frames))
+    whole = np.minimum(edges.astype(np.intp), len(frames) - 1)
     before = np.cumsum(frames, axis=0, dtype=np.float64)[whole] + (edges - whole - 1)[:, None] * frames[whole]
-    pooled = np.diff(before, axis=0).astype(np.float32)
-    largest = np.abs(pooled).max(axis=1)
-    pooled[largest <= 1e-7 * largest.max()] = 0  # Rounding must not turn silence into sound.
-    return pooled
+    sums = np.diff(before, axis=0).astype(np.float32)
+    largest = np.abs(sums).max(axis=1)
+    sums[largest <= 1e-7 * largest.max()] = 0  # Rounding must not turn silence into sound.
+    return sums
+
+
+def pool(frames: np.ndarray, factor: float) -> np.ndarray:
+    return sums_between(frames, np.arange(int(len(frames) / factor + 1e-9) + 1) * factor)
 
 
 def unit(frames: np.ndarray) -> np.ndarray:

@@ -39,7 +39,7 @@ def open_audio(path: Path) -> Iterator[av.container.InputContainer]:
 
 
 def read_tags(container: av.container.InputContainer) -> dict[str, str]:
-    """`title`, `artist`, `album`, `date`, `original_date` and `work_id`, where the file has them."""
+    """The tags that we use, where the file has them. `compilation` is `1` or absent."""
     found = {**container.streams.audio[0].metadata, **container.metadata}  # Ogg keeps tags on the stream.
     plain = {"".join(filter(str.isalnum, key)).lower(): value.strip() for key, value in found.items()}
     spellings = {
@@ -51,6 +51,8 @@ def read_tags(container: av.container.InputContainer) -> dict[str, str]:
         "work_id": ["musicbrainzworkid"],
     }
     tags = {name: next(filter(None, map(plain.get, keys)), "") for name, keys in spellings.items()}
+    if plain.get("compilation") == "1" or plain.get("albumartist", "").lower() in ("various artists", "various", "va"):
+        tags["compilation"] = "1"
     return {name: value for name, value in tags.items() if value}
 
 

@@ -36,19 +36,29 @@ def _running_mean(width: int) -> np.ndarray:
     return (near / near.sum(axis=0)).astype(np.float32)
 
 
+class Framer:
+    """Cuts a stream of blocks into overlapping frames, the first centred on the first sample."""
+
+    def __init__(self, length: int, hop: int) -> None:
+        self._length, self._hop, self._pending = length, hop, np.zeros(length // 2, np.float32)
+
+    def frames(self, block: np.ndarray) -> np.ndarray:
+        samples = self._pending = np.concatenate([self._pending, block])
+        if len(samples) < self._length:
+            return np.zeros((0, self._length), np.float32)
+        frames = np.lib.stride_tricks.sliding_window_view(samples, self._length)[:: self._hop]
+        self._pending = samples[len(frames) * self._hop :]
+        return frames
+
+
 def pitch_spectrum(blocks: Iterable[np.ndarray]) -> np.ndarray:
     """Magnitudes at three bins a semitone, from blocks of samples. Only one block is held at a time."""
     filters, window = _pitch_filters(), np.hanning(_WINDOW).astype(np.float32)
-    pending = np.zeros(_WINDOW // 2, np.float32)
     parts = [np.zeros((0, _BINS), np.float32)]
-    for block in blocks:
-        pending = np.concatenate([pending, block])
-        if len(pending) >= _WINDOW:
-            frames = np.lib.stride_tricks.sliding_window_view(pending, _WINDOW)[::_HOP]
-            padded = np.zeros((len(frames), _PADDED), np.float32)
-            np.multiply(frames, window, out=padded[:, :_WINDOW])
-            parts.append((filters @ np.abs(scipy.fft.rfft(padded)[:, : filters.shape[1]]).T).T)
-            pending = pending[len(frames) * _HOP :]
+    for frames in map(Framer(_WINDOW, _HOP).frames, blocks):
+        padded = np.zeros((len(frames), _PADDED), np.float32)
+        np.multiply(frames, window, out=padded[:, :_WINDOW])
+        parts.append((filters @ np.abs(scipy.fft.rfft(padded)[:, : filters.shape[1]]).T).T)
     spectrum = np.concatenate(parts)
     spectrum[~(spectrum.max(axis=1) < 1e15)] = 0  # Floating-point files can hold NaN and worse.
     return spectrum

@@ -52,3 +52,10 @@ def say_measures(measures: dict[str, Any]) -> None:
             "pair_recall": "Pairwise recall",
         }
         say_table([[name, figure(measures[key])] for key, name in names.items()], "  ")
+    if measures["originals"]:
+        say("Likely originals, in the sets that hold a labelled one")
+        rows = [
+            [str(row["size"]), str(row["sets"]), *(figure(row[key]) for key in ("hit_rate", "chance", "p_value"))]
+            for row in measures["originals"]
+        ]
+        say_table([["Set size", "Sets", "Hit rate", "By chance", "p"], *rows], "  ")

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -19,7 +19,9 @@ def find(
         list[Path], typer.Argument(metavar="INPUT...", help="Folders or files of music, or a file of scores.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The result folder.")],
-    method: Annotated[str, typer.Option(metavar="NAME", help="How to form the sets.")] = "auto",
+    method: Annotated[
+        str, typer.Option(metavar="NAME", help="How to form the sets. A wrong name lists them all.")
+    ] = "auto",
     param: options.Parameters = None,
     min_probability: Annotated[
         float | None,
@@ -29,7 +31,15 @@ def find(
     ids: options.Ids = None,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="Matches per song in ranking.csv.")] = 20,
     known: Annotated[Path | None, typer.Option(metavar="FILE", help="Pairs to obey: a table of a,b,same.")] = None,
+    scorer: options.Scorer = "auto",
     metric: options.Metric = "auto",
+    original: Annotated[
+        str,
+        typer.Option(
+            metavar="RULE",
+            help="How to pick originals: auto (dates, or else the medoid), medoid, closeness or betweenness.",
+        ),
+    ] = "auto",
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="GLOB", help="Files or folders to leave out. May be repeated.")
     ] = None,
@@ -38,18 +48,15 @@ def find(
 ) -> None:
     """Find the sets of recordings that are one song."""
     from coversets import tasks
-    from coversets.methods.registry import checked_method
     from coversets.outputs.folder import check_writable
 
-    parameters: dict[str, Any] = options.parsed_parameters(param)
-    if min_probability is not None:
-        parameters["min_probability"] = min_probability
-    checked_method(method, parameters)
+    minimum = [] if min_probability is None else [f"min_probability={min_probability}"]
+    parameters = options.method_parameters(method, [*(param or []), *minimum])
     check_writable(output, [*inputs, *filter(None, [ids, known])])
     with tasks.using(jobs):
         result = coversets.find(
             inputs, kind=kind, method=method, ids=ids, known=known, metric=metric, exclude=exclude or (),
-            max_minutes=max_minutes, **parameters,
+            scorer=scorer, original=original, max_minutes=max_minutes, **parameters,
         )  # fmt: skip
         result.save(output, top=top)
     say_summary(result, output)
@@ -59,6 +66,13 @@ def say_summary(result: "Result", folder: Path) -> None:
     sets = result.songs["set"]
     set_count = int((result.set_ids > 0).sum())
     say(f"Read {result.collection.description}.")
+    if result.method != "auto":
+        used = (
+            f"{key}={value:.6g}" if isinstance(value, float) else f"{key}={value}"
+            for key, value in result.grouping.parameters.items()
+            if value is not None
+        )
+        say(f"Used {result.method} with {', '.join(used)}.")
     if result.skipped:
         say(f"Skipped {counted(len(result.skipped), 'file')}: see skipped.csv.")
     lone = counted(sets.null_count(), "lone song")

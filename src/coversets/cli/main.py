@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 
 import coversets
-from coversets.cli import demo, evaluate, find
+from coversets.cli import demo, evaluate, find, reproduce, tune
 from coversets.cli.terminal import reporting, warn
 from coversets.errors import InputError, OptionError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (find.find, evaluate.evaluate, demo.demo):
+for command in (find.find, evaluate.evaluate, tune.tune, reproduce.reproduce, demo.demo):
     app.command()(command)
 
 

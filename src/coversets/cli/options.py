@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -22,6 +22,7 @@ Labels = Annotated[Path, typer.Option(metavar="FILE", help="Each song's work: a 
 Partial = Annotated[bool, typer.Option("--partial", help="Count songs with no label as lone.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cores to use.  [default: all]")]
+Scorer = Annotated[str, typer.Option(metavar="NAME", help="For audio and chroma: auto, qmax, dmax or ellis.")]
 Metric = Annotated[
     str,
     typer.Option(metavar="NAME", help="For embeddings: auto (centred, partly whitened cosine), cosine or euclidean."),
@@ -31,11 +32,13 @@ Parameters = Annotated[
 ]
 
 
-def parsed_parameters(assignments: list[str] | None) -> dict[str, str]:
+def method_parameters(method: str, assignments: list[str] | None) -> dict[str, Any]:
+    from coversets.methods.registry import checked_parameters
+
     parameters = {}
     for assignment in assignments or []:
         key, equals, value = assignment.partition("=")
         if not equals:
             raise OptionError(f"--param takes KEY=VALUE, not {assignment!r}")
         parameters[key.strip().replace("-", "_")] = value.strip()
-    return parameters
+    return checked_parameters(method, parameters)

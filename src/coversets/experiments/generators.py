@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import pdist, squareform
 from scipy.special import ndtri
 
 from coversets.collection import pairs_within
@@ -82,3 +83,19 @@ def noisy_lists(works: np.ndarray, sigma: float, depth: int, random: np.random.G
         lambda share: 1 + sigma * ndtri(share / 2),
         random,
     )
+
+
+def lineages(random: np.random.Generator, sets: int = 525) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Distances, works and original flags. Each cover is a random step from the original or, as often, a cover."""
+    works = np.sort(draw_works(Setup(sets, None, 0), random))
+    is_original = np.r_[True, works[1:] != works[:-1]]
+    points = random.normal(size=(len(works), 24))
+    first = 0
+    for song in range(len(works)):
+        if is_original[song]:
+            first = song
+        else:
+            parent = first if random.random() < 0.5 else random.integers(first, song)
+            points[song] = points[parent] + points[song] * random.uniform(0.3, 0.9)
+    distances = squareform(pdist(points) * random.lognormal(0, 0.08, len(works) * (len(works) - 1) // 2))
+    return distances / np.median(distances), works, is_original

@@ -16,7 +16,7 @@ from coversets.inputs.tables import ROW, Table, is_frame, is_parquet, read_table
 from coversets.inputs.text import numbered_lines, read_text
 
 ID_HEADERS = ("track_id", "perf_id", "version_id", "song_id", "path", "file", "filename")
-_COLUMNS = {"id": ID_HEADERS, **dict.fromkeys(TAGS, ()), "year": ("release_year",)}
+_COLUMNS = {"id": ID_HEADERS, **dict.fromkeys(("title", "artist", "album", "date"), ()), "year": ("release_year",)}
 _EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,3}$")
 
 

@@ -47,6 +47,13 @@ def labels_for(ids: pl.Series, source: Any, *, partial: bool = False) -> pl.Data
     return labels.with_columns(work=integer_labels(labels["work"]))
 
 
+def original_flags(labels: pl.DataFrame) -> np.ndarray | None:
+    """Which songs the `original` column marks, if there is one."""
+    if "original" not in labels:
+        return None
+    return labels["original"].str.to_lowercase().is_in(["1", "1.0", "true", "yes", "y"]).fill_null(False).to_numpy()
+
+
 def integer_labels(names: pl.Series) -> np.ndarray:
     """Equal names get equal numbers from 0, and each null its own."""
     numbers = (names.rank("dense").cast(pl.Int64) - 1).fill_null(-1).to_numpy(writable=True)

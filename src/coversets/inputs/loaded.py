@@ -9,7 +9,8 @@ import polars as pl
 from coversets.graph import Graph
 
 KINDS = ("audio", "chroma", "embeddings", "distance", "similarity", "neighbours")
-TAGS = ("title", "artist", "album", "date", "year")
+AUDIO_TAGS = ("title", "artist", "album", "date", "original_date", "compilation", "work_id")
+TAGS = (*AUDIO_TAGS, "year")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -35,7 +35,7 @@ def read_result(folder: Path) -> SavedResult:
     if not (folder / layout.SETS).is_file():
         raise InputError(f"{folder}: not a result folder, since it has no {layout.SETS}")
     optional = ("set", "confidence", "is_original", "original_basis", *TAGS)
-    sets = read_table(folder / layout.SETS, dict.fromkeys(("id", *optional), ()), ["id", "set"])
+    sets = read_table(folder / layout.SETS, dict.fromkeys(("id", *optional), ()), ["id", "set", "is_original"])
     songs = pl.DataFrame(
         [sets.unique_text("id"), *(sets.text(name, required=False) for name in optional if name in sets)]
     )

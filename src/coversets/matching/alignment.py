@@ -27,6 +27,7 @@ UNIT = 176  # The product of two frames fits in 16 bits, rounding included.
 MAX_FRAMES = 16_000  # So do two half points per frame.
 MAX_STACK = 16  # And so does a stack of products, each divided by 16.
 MARGIN = LANES  # Zeros before each row of 16-bit values, which steps from the left read.
+_HIGHEST = 32_000  # Dmax can earn more than two half points per frame.
 _LEAST_LEVEL = 2  # Below this, a similarity is the pair's mean plus rounding: two drones match nowhere.
 
 
@@ -192,6 +193,34 @@ def longest_path(plot: np.ndarray, by_row: np.ndarray, by_column: np.ndarray, sc
 
 
 @kernel
+def longest_wide_path(plot: np.ndarray, by_row: np.ndarray, by_column: np.ndarray) -> int:
+    """Dmax in half points: steps of up to three in one song, which also earn the recurrences that they skip."""
+    rows, width = plot.shape
+    stride = MARGIN + len(by_column)
+    scores, earned = short_rows(4, stride), short_rows(4, stride)
+    best = zero = shorts_of(0)
+    for row in range(rows):
+        now, last = row % 4 * stride + MARGIN, (row + 3) % 4 * stride + MARGIN
+        second_last, third_last = (row + 2) % 4 * stride + MARGIN, (row + 1) % 4 * stride + MARGIN
+        for column in range(0, len(by_column), LANES):
+            recurs = load(plot, row * width + column) >= maximum(bytes_of(by_row[row]), load(by_column, column))
+            store(earned, now + column, select(recurs, shorts_of(2), zero))
+        for column in range(0, len(by_column), LANES):
+            above, left = load(earned, last + column), load(earned, now + column - 1)
+            farther_down = load(scores, third_last + column - 1) + load(earned, second_last + column)
+            farther_across = load(scores, last + column - 3) + load(earned, now + column - 2)
+            down = maximum(load(scores, second_last + column - 1), farther_down) + above
+            across = maximum(load(scores, last + column - 2), farther_across) + left
+            reach = maximum(load(scores, last + column - 1), maximum(down, across))
+            reach = select(reach >= shorts_of(_HIGHEST), shorts_of(_HIGHEST), reach)
+            recurs = load(earned, now + column) >= shorts_of(2)
+            score = select(recurs, reach + shorts_of(2), maximum(reach - shorts_of(1), zero))
+            store(scores, now + column, score)
+            best = maximum(best, score)
+    return _largest(best)
+
+
+@kernel
 def _largest(vector: object) -> int:
     values = np.empty(LANES, np.int16)
     store(values, 0, vector)
@@ -211,11 +240,13 @@ def recurrence(
 
 
 @kernel
-def qmax_score(first: np.ndarray, second: np.ndarray, stack: int, kappa: float) -> float:
-    """Qmax of two songs, in the key in which their mean frames agree best."""
+def alignment_score(first: np.ndarray, second: np.ndarray, stack: int, kappa: float, wide: bool) -> float:
+    """Qmax of two songs, or Dmax if `wide`, in the key in which their mean frames agree best."""
     if min(len(first), len(second)) < stack:
         return 0.0
     fit = key_fit(mean_frame(first), mean_frame(second))
     shift = int(fit.argmax())
     plot, by_row, by_column = recurrence(first, second, shift, fit[shift], stack, kappa)
+    if wide:
+        return longest_wide_path(plot, by_row, by_column) / 2
     return longest_path(plot, by_row, by_column, short_rows(3, MARGIN + len(by_column))) / 2

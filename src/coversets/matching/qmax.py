@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from coversets.errors import InputError, OptionError
-from coversets.matching.alignment import MAX_FRAMES, MAX_STACK, qmax_score, quantise
+from coversets.matching.alignment import MAX_FRAMES, MAX_STACK, alignment_score, quantise
 
 STACK, KAPPA = 9, 0.095
 
@@ -32,7 +32,7 @@ def qmax(a: ArrayLike, b: ArrayLike, *, stack: int = STACK, kappa: float = KAPPA
     """
     if not 1 <= stack <= MAX_STACK or not 0 < kappa <= 1:
         raise OptionError(f"stack must be 1 to {MAX_STACK} and kappa in (0, 1], not {stack} and {kappa}")
-    return qmax_score(_checked(a, "a"), _checked(b, "b"), int(stack), float(kappa))
+    return alignment_score(_checked(a, "a"), _checked(b, "b"), int(stack), float(kappa), False)
 
 
 def _checked(chroma: ArrayLike, name: str) -> np.ndarray:

@@ -1,23 +1,79 @@
-"""The methods by name. Each takes scores and known pairs, and its parameters as keywords."""
+"""The methods by name, and the checks on their parameters and size."""
 
-import inspect
-from collections.abc import Callable, Mapping
-from typing import Any
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-from coversets.collection import Grouping
-from coversets.errors import OptionError
-from coversets.methods.auto.method import auto
+import psutil
 
-METHODS: dict[str, Callable[..., Grouping]] = {"auto": auto}
+from coversets.collection import Grouping, Known
+from coversets.errors import InputError, OptionError
+from coversets.methods.auto.method import Auto
+from coversets.methods.base import Method, Parameters
+from coversets.methods.kmedoids import KMedoids
+from coversets.methods.linkage import Complete, Single, Upgma, Wpgma
+from coversets.methods.network import Components, Modularity, Triangles, TrianglesMargin
+from coversets.methods.obedience import obeying
+from coversets.methods.spectral import Scn, Spectral
+from coversets.scores import Scores
+
+METHODS: dict[str, type[Method]] = {
+    "auto": Auto,
+    "kmedoids": KMedoids,
+    "single": Single,
+    "complete": Complete,
+    "upgma": Upgma,
+    "wpgma": Wpgma,
+    "components": Components,
+    "triangles": Triangles,
+    "triangles-margin": TrianglesMargin,
+    "modularity": Modularity,
+    "spectral": Spectral,
+    "scn": Scn,
+}
 
 
-def checked_method(name: str, parameters: Mapping[str, Any]) -> Callable[..., Grouping]:
+def checked_parameters(name: str, given: Mapping[str, Any]) -> Parameters:
+    """The parameters in their proper types. They may be given as text."""
     if name not in METHODS:
         raise OptionError(f"unknown method {name!r}: choose from {', '.join(METHODS)}")
-    valid = [
-        key for key, value in inspect.signature(METHODS[name]).parameters.items() if value.kind is value.KEYWORD_ONLY
-    ]
-    for key in parameters:
-        if key not in valid:
-            raise OptionError(f"{name} has no parameter {key!r}: it takes {', '.join(valid)}")
-    return METHODS[name]
+    types = get_type_hints(METHODS[name].group)
+    del types["return"]
+    for key in given.keys() - types.keys():
+        raise OptionError(f"{name} has no parameter {key!r}: it takes {', '.join(types)}")
+    return {key: _converted(key, value, types[key]) for key, value in given.items() if value is not None}
+
+
+def _converted(key: str, value: Any, annotation: Any) -> Any:
+    if get_origin(annotation) is Literal:
+        if value not in get_args(annotation):
+            raise OptionError(f"{key} must be one of {', '.join(get_args(annotation))}, not {value!r}")
+        return value
+    is_whole = int in (annotation, *get_args(annotation))
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if math.isnan(number) or (is_whole and not number.is_integer()):
+        raise OptionError(f"{key} must be a {'whole ' if is_whole else ''}number, not {value!r}")
+    return int(number) if is_whole else number
+
+
+def check_fits(name: str, size: int) -> None:
+    available = psutil.virtual_memory().available
+    if (needed := METHODS[name].bytes_per_pair * size**2) > available:
+        fitting = [other for other, method in METHODS.items() if method.bytes_per_pair * size**2 <= available]
+        raise InputError(
+            f"{name} needs about {needed / 2**30:,.1f} GiB for {size:,} songs, and {available / 2**30:,.1f} GiB "
+            f"are free; these methods fit: {', '.join(fitting)}"
+        )
+
+
+def run_method(name: str, scores: Scores, known: Known, parameters: Parameters) -> Grouping:
+    if name == "auto":
+        return Auto(scores, known).group(**parameters)
+    grouping = METHODS[name](scores).group(**parameters)
+    if len(known.same) + len(known.different):
+        return replace(grouping, labels=obeying(grouping.labels, known, scores))
+    return grouping

@@ -1,16 +1,16 @@
 """`evaluate`: a run's ranking and sets against known works."""
 
 from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from coversets.errors import InputError
+from coversets.evaluation.originals import original_hits
 from coversets.evaluation.ranking import Lists, full_lists, ranking_measures
 from coversets.evaluation.sets import set_measures
-from coversets.inputs.labels import labels_for
+from coversets.inputs.labels import labels_for, original_flags
 from coversets.inputs.loaded import Recordings
 from coversets.inputs.results import read_result
 from coversets.inputs.sources import load, paths_in
@@ -20,7 +20,18 @@ from coversets.pipeline.result import Result, checked_top
 from coversets.progress import log
 from coversets.ranking import Ranked, input_order, ranked_blocks
 
-_FULL_RANKING_UP_TO, _DEPTH_PAST_THAT = 5_000, 100
+
+class _Parts(NamedTuple):
+    ids: pl.Series
+    lists: Iterable[Lists]
+    sets: np.ndarray | None = None
+    chosen: np.ndarray | None = None  # The likely originals.
+    input_lists: Iterable[Lists] | None = None
+
+
+def full_depth(size: int) -> int:
+    """The whole ranking, where that is affordable."""
+    return size if size <= 5_000 else 100
 
 
 def evaluate(
@@ -56,24 +67,22 @@ def evaluate(
     >>> evaluate(distances, ["a", "a", "b"], kind="distance")["map"]
     0.75
     """
-    names, sets, ours, theirs = _parts(run, top, kind, ids)
-    table = labels_for(names, labels, partial=partial)
-    works = table["work"].to_numpy()
+    parts = _parts(run, top, kind, ids)
+    table = labels_for(parts.ids, labels, partial=partial)
+    works, truth = table["work"].to_numpy(), original_flags(table)
     queries = None if split is None else _queries_in(table, split)
-    measures = ranking_measures(ours, works, queries)
-    own_map = measures["map"] if sets is None else theirs and ranking_measures(theirs, works, queries)["map"]
-    of_sets = set_measures(works if sets is None else sets, works)
-    largest = int(np.bincount(works).max())
-    if largest - 1 > measures["depth"]:
+    measures = {"songs": len(works), **ranking_measures(parts.lists, works, queries)}
+    if (largest := int(np.bincount(works).max())) - 1 > measures["depth"]:
         log.warning(
             f"A set has {largest} songs, but the lists stop at {measures['depth']}, which lowers MAP: raise --top."
         )
-    return {
-        "songs": len(works),
-        **measures,
-        "input_map": own_map,
-        **(dict.fromkeys(of_sets) if sets is None else of_sets),
-    }
+    if parts.sets is None:
+        return measures | {"input_map": measures["map"], "originals": None} | dict.fromkeys(set_measures(works, works))
+    measures["input_map"] = parts.input_lists and ranking_measures(parts.input_lists, works, queries)["map"]
+    measures["originals"] = (
+        None if truth is None or parts.chosen is None else original_hits(parts.sets, parts.chosen, truth)
+    )
+    return measures | set_measures(parts.sets, works)
 
 
 def _queries_in(labels: pl.DataFrame, split: str) -> np.ndarray:
@@ -82,43 +91,30 @@ def _queries_in(labels: pl.DataFrame, split: str) -> np.ndarray:
     return (labels["split"] == split).fill_null(False).to_numpy()
 
 
-def _parts(
-    run: Any, top: int | None, kind: str | None, ids: Any
-) -> tuple[pl.Series, np.ndarray | None, Iterable[Lists], Iterable[Lists] | None]:
-    """Ids, set labels, the run's lists, and the lists of the input that it came from."""
+def _parts(run: Any, top: int | None, kind: str | None, ids: Any) -> _Parts:
     if isinstance(run, Result):
         scores = run.collection.scores
-        depth = (
-            checked_top(top)
-            if top is not None
-            else scores.size
-            if scores.size <= _FULL_RANKING_UP_TO
-            else _DEPTH_PAST_THAT
-        )
-        theirs = (
-            full_lists(scores)
-            if depth >= scores.size - 1
-            else _lists(ranked_blocks(scores, input_order(scores.size), depth))
-        )
-        return run.collection.songs["id"], run.labels, _lists(ranked_blocks(scores, run.grouping, depth)), theirs
+        depth = full_depth(scores.size) if top is None else checked_top(top)
+        ours = as_lists(ranked_blocks(scores, run.grouping, depth))
+        is_full = depth >= scores.size - 1
+        theirs = full_lists(scores) if is_full else as_lists(ranked_blocks(scores, input_order(scores.size), depth))
+        return _Parts(run.collection.songs["id"], ours, run.labels, run.originals.is_original, theirs)
     if len(paths := paths_in(run)) == 1 and (paths[0] / SETS).is_file():
-        return _saved_parts(paths[0])
+        saved = read_result(paths[0])
+        own, chosen = saved.input_ranking(), (saved.songs["is_original"] == "1").fill_null(False).to_numpy()
+        return _Parts(
+            saved.songs["id"], _in_order(saved.ranking), saved.labels, chosen, None if own is None else _in_order(own)
+        )
     loaded = load(run, kind=kind, ids=ids)
     if isinstance(loaded, Recordings):
         raise InputError(f"{run}: holds recordings, not a result or scores: run `coversets find` on it first")
     collection = collect(loaded, metric="cosine")
-    return collection.songs["id"], None, full_lists(collection.scores), None
-
-
-def _saved_parts(folder: Path) -> tuple[pl.Series, np.ndarray, Iterable[Lists], Iterable[Lists] | None]:
-    saved = read_result(folder)
-    own = saved.input_ranking()
-    return saved.songs["id"], saved.labels, _in_order(saved.ranking), None if own is None else _in_order(own)
+    return _Parts(collection.songs["id"], full_lists(collection.scores))
 
 
 def _in_order(table: pl.DataFrame) -> list[Lists]:
     return [(table["query"].to_numpy(), table["match"].to_numpy(), np.arange(len(table)))]
 
 
-def _lists(blocks: Iterable[Ranked]) -> Iterable[Lists]:
+def as_lists(blocks: Iterable[Ranked]) -> Iterable[Lists]:
     return ((block.query, block.match, block.rank) for block in blocks)

@@ -12,8 +12,8 @@ from coversets.audio.analysis import MAX_MINUTES
 from coversets.collection import Known
 from coversets.inputs.known import known_for, read_known
 from coversets.inputs.sources import load
-from coversets.methods.registry import checked_method
-from coversets.originals import likely_originals
+from coversets.methods.registry import check_fits, checked_parameters, run_method
+from coversets.originals.choice import check_rule, likely_originals
 from coversets.pipeline.collect import collect
 from coversets.pipeline.result import Result
 
@@ -25,7 +25,9 @@ def find(
     method: str = "auto",
     ids: Any = None,
     known: Any = None,
+    scorer: str = "auto",
     metric: str = "auto",
+    original: str = "auto",
     exclude: str | Sequence[str] = (),
     max_minutes: float = MAX_MINUTES,
     jobs: int | None = None,
@@ -45,6 +47,10 @@ def find(
         Names for the rows of a bare array: a sequence, a list file, or a table with an `id` column.
     known
         Pairs to obey: a table of `a, b, same`, or a sequence of such triples.
+    scorer
+        For audio: `auto`, `qmax`, `dmax` or `ellis`.
+    original
+        How to pick the likely original: `auto` (dates, or else the medoid), `medoid`, `closeness` or `betweenness`.
     metric
         For embeddings: `auto`, `cosine` or `euclidean`.
     exclude
@@ -61,19 +67,22 @@ def find(
     >>> find((works[:, None] != works) + noise, kind="distance").sets[0].members
     [0, 1, 2]
     """
-    run_method = checked_method(method, parameters)
+    parameters = checked_parameters(method, parameters)
+    check_rule(original)
     pairs = None if known is None else read_known(known)
     with tasks.using(jobs):
         loaded = load(source, kind=kind, ids=ids, exclude=[exclude] if isinstance(exclude, str) else exclude)
+        check_fits(method, len(loaded.songs))
         if pairs is not None:
             known_for(loaded.songs["id"], pairs)  # A mistake in the pairs should not wait for the scoring.
-        collection = collect(loaded, metric=metric, max_minutes=max_minutes)
+        collection = collect(loaded, metric=metric, scorer=scorer, max_minutes=max_minutes)
         names = collection.songs["id"]
-        grouping = run_method(collection.scores, Known() if pairs is None else known_for(names, pairs), **parameters)
-        labels, set_ids = _numbered(grouping.labels, names)
-        return Result(
-            collection, replace(grouping, labels=labels), likely_originals(labels, collection.scores), method, set_ids
+        grouping = run_method(
+            method, collection.scores, Known() if pairs is None else known_for(names, pairs), parameters
         )
+        labels, set_ids = _numbered(grouping.labels, names)
+        originals = likely_originals(labels, collection.scores, collection.songs, original)
+        return Result(collection, replace(grouping, labels=labels), originals, method, set_ids)
 
 
 def _numbered(labels: np.ndarray, ids: pl.Series) -> tuple[np.ndarray, np.ndarray]:

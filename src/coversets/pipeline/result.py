@@ -11,7 +11,7 @@ import polars as pl
 
 from coversets.collection import Collection, Grouping
 from coversets.errors import OptionError
-from coversets.originals import BASES, Originals
+from coversets.originals.choice import BASES, Originals
 from coversets.outputs.files import staged
 from coversets.outputs.folder import check_writable, ranking_frame, write_result
 from coversets.progress import counted

@@ -11,7 +11,7 @@ import numpy as np
 from coversets import tasks
 from coversets.compiled import kernel
 from coversets.graph import Graph
-from coversets.methods.auto.surprise import Chance
+from coversets.methods.surprise import Chance
 
 UNLISTED = 255
 _SONGS_PER_TASK = 32_768

@@ -1,5 +1,7 @@
 """`auto`: sets and probabilities from any system's scores, with no threshold to tune."""
 
+from functools import cached_property
+
 import numpy as np
 
 from coversets.collection import Grouping, Known, Links, pairs_within
@@ -11,21 +13,59 @@ from coversets.methods.auto.hubs import without_hubs
 from coversets.methods.auto.network import shipped_networks
 from coversets.methods.auto.rounds import Rounds
 from coversets.methods.auto.sets import link_sets
-from coversets.methods.auto.surprise import DEPTH, fit_chance
+from coversets.methods.base import Method, Parameters
+from coversets.methods.surprise import DEPTH, fit_chance
 from coversets.scores import Scores
 
-MIN_PROBABILITY = 0.5
+_LENIENCY = 0.3
 _LARGEST_CLIQUE = 200
 
 
-def auto(scores: Scores, known: Known, *, min_probability: float = MIN_PROBABILITY) -> Grouping:
-    if not 0 < min_probability <= 1:
-        raise OptionError(f"min_probability must be above 0 and at most 1, not {min_probability}")
-    scores, known = without_hubs(scores, DEPTH), _with_implied_pairs(scores.size, known)
-    links, saturation = _links(scores, known)
-    labels = link_sets(links, saturation, known, min_probability)
-    confidence = _confidence(links.starts, links.matches, links.probabilities, labels)
-    return Grouping(labels, links, confidence, scores, parameters={"min_probability": min_probability})
+class Auto(Method):
+    def __init__(self, scores: Scores, known: Known | None = None) -> None:
+        super().__init__(scores)
+        self._known = _with_implied_pairs(scores.size, known or Known())
+
+    @cached_property
+    def _scored(self) -> tuple[Scores, Links, np.ndarray]:
+        scores = without_hubs(self.scores, DEPTH)
+        return scores, *_links(scores, self._known)
+
+    def group(self, *, min_probability: float | None = None) -> Grouping:
+        if min_probability is not None and not 0 < min_probability <= 1:
+            raise OptionError(f"min_probability must be above 0 and at most 1, not {min_probability}")
+        order, links, saturation = self._scored
+        if min_probability is None:
+            labels = link_sets(links, saturation, self._known, _best_threshold(links), _LENIENCY)
+        else:
+            labels = link_sets(links, saturation, self._known, min_probability)
+        confidence = _confidence(links.starts, links.matches, links.probabilities, labels)
+        return Grouping(labels, links, confidence, order, parameters={"min_probability": min_probability})
+
+    def grid(self, steps: int) -> list[Parameters]:
+        return [{}, *({"min_probability": twentieth / 20} for twentieth in range(2, 20))]
+
+
+def _best_threshold(links: Links) -> float:
+    """One half, or less in a collection that is rich in covers and where the model expects to miss many.
+
+    F is best at R² / (R² + P²), for recall R and a precision P near 1.
+    """
+    recall, covered = _expectations(links.starts, links.probabilities)
+    return round(0.5 - covered * (0.5 - max(0.2, recall**2 / (recall**2 + 1))), 3)
+
+
+@kernel
+def _expectations(starts: np.ndarray, probabilities: np.ndarray) -> tuple[float, float]:
+    """By the model's own beliefs: the B-cubed recall of the likely links, and the share of songs that have one."""
+    recall = covered = 0.0
+    for song in range(len(starts) - 1):
+        found = expected = 1.0
+        for slot in range(starts[song], starts[song + 1]):
+            expected += probabilities[slot]
+            found += probabilities[slot] * (probabilities[slot] >= 0.5)
+        recall, covered = recall + found / expected, covered + (found > 1)
+    return recall / (len(starts) - 1), covered / (len(starts) - 1)
 
 
 def _with_implied_pairs(size: int, known: Known) -> Known:

@@ -12,7 +12,7 @@ from coversets.methods.auto import features as column
 from coversets.methods.auto.candidates import UNLISTED, Candidates, candidates_of, slots_of
 from coversets.methods.auto.features import Norms, describe_beliefs, describe_songs, island_sizes, pair_features
 from coversets.methods.auto.network import Network
-from coversets.methods.auto.surprise import Chance
+from coversets.methods.surprise import Chance
 
 _SLOTS_PER_TASK = 16_384
 _LARGEST_SEEN = 1e6

@@ -15,8 +15,11 @@ _NEGLIGIBLE = 0.02
 _LEAST_OPENNESS = 0.02
 
 
-def link_sets(links: Links, saturation: np.ndarray, known: Known, threshold: float) -> np.ndarray:
-    """A label per song. Two groups merge while their mean probability reaches the threshold."""
+def link_sets(links: Links, saturation: np.ndarray, known: Known, threshold: float, leniency: float = 0) -> np.ndarray:
+    """A label per song. Two groups merge while their mean probability reaches the threshold.
+
+    `leniency` asks less of larger groups, whose mean is held down by pairs too unlike to be recognised alone.
+    """
     size = len(saturation)
     slots = np.flatnonzero(links.probabilities > min(_NEGLIGIBLE, threshold / 2))
     first, second = np.searchsorted(links.starts, slots, "right").astype(np.int32) - 1, links.matches[slots]
@@ -36,7 +39,7 @@ def link_sets(links: Links, saturation: np.ndarray, known: Known, threshold: flo
         between, apart = _regrouped(between, merged, count), merged[apart]
         apart = apart[(apart >= 0).all(axis=1)]
         first, second = between.coords
-        score = _affinity(between, totals)
+        score = _affinity(between, totals, leniency)
         score[np.isin(_pair_keys(first, second, count), _pair_keys(apart[:, 0], apart[:, 1], count))] = 0
         best = np.zeros(count)
         np.maximum.at(best, first, score)
@@ -60,14 +63,14 @@ def _regrouped(between: scipy.sparse.coo_array, merged: np.ndarray, count: int) 
     return scipy.sparse.csr_array((between.data[kept], (low[kept], high[kept])), (count, count)).tocoo()
 
 
-def _affinity(between: scipy.sparse.coo_array, totals: np.ndarray) -> np.ndarray:
+def _affinity(between: scipy.sparse.coo_array, totals: np.ndarray, leniency: float) -> np.ndarray:
     (songs_a, open_a, slots_a), (songs_b, open_b, slots_b) = (totals[:, side] for side in between.coords)
     songs = songs_a + songs_b
     visible = np.minimum(1, (slots_a + slots_b) / (songs * (songs - 1)))
     openness = np.maximum(_LEAST_OPENNESS, np.maximum(open_a / songs_a, open_b / songs_b))
     missing = songs_a * songs_b - between.data.imag
-    # Rounded, so that sums taken in another order still tie.
-    return np.round(between.data.real / (between.data.imag + missing * visible * openness), 6)
+    mean = between.data.real / (between.data.imag + missing * visible * openness)
+    return np.round(mean ** (1 / (1 + leniency * np.log(songs_a * songs_b))), 6)  # Rounded, so that ties stay ties.
 
 
 def _join(count: int, first: np.ndarray, second: np.ndarray, apart: np.ndarray) -> np.ndarray:

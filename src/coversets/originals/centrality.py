@@ -1,39 +1,15 @@
-"""Each set's likely original: its medoid, the version nearest to all the others (2009, section 5.2)."""
-
-from typing import NamedTuple
+"""How far each song is from the centre of its set (2009, section 5.2). Lower is more central."""
 
 import numpy as np
+from scipy.sparse.csgraph import breadth_first_order, floyd_warshall, minimum_spanning_tree
 
 from coversets import tasks
 from coversets.collection import members_of
 from coversets.graph import owners, shuffled, starts_of
 from coversets.scores import Scores
 
-BASES = ("", "medoid", "tie", "date", "closeness", "betweenness")
 _MOST_PARTNERS = 1000  # In a larger set, each song is measured against this many of the others.
 _PAIRS_PER_TASK = 1_000_000
-
-
-class Originals(NamedTuple):
-    """Per song: whether it is its set's likely original, or tied for that, and an index into `BASES`."""
-
-    is_original: np.ndarray
-    basis: np.ndarray
-
-
-def likely_originals(labels: np.ndarray, scores: Scores) -> Originals:
-    sizes = np.bincount(labels)
-    is_original = least_in_set(labels, distance_sums(labels, scores)) & (sizes[labels] > 1)
-    tied = np.bincount(labels, is_original) > 1
-    basis = np.where(sizes == 1, 0, np.where(tied, BASES.index("tie"), BASES.index("medoid")))
-    return Originals(is_original, basis.astype(np.uint8)[labels])
-
-
-def least_in_set(labels: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The songs whose value is their set's least, but for rounding."""
-    least = np.full(labels.max() + 1, np.inf)
-    np.minimum.at(least, labels, values)
-    return np.isclose(values, least[labels], rtol=1e-9, atol=0)
 
 
 def distance_sums(labels: np.ndarray, scores: Scores) -> np.ndarray:
@@ -72,3 +48,34 @@ def _sum_block(
         np.add.reduceat((other & ~known).astype(np.int64), firsts[:-1]),
         np.maximum.reduceat(np.where(known, distances, -np.inf), firsts[:-1]),
     ])  # fmt: skip
+
+
+def network_remoteness(labels: np.ndarray, scores: Scores, rule: str) -> np.ndarray:
+    """`closeness` adds up shortest paths. `betweenness` counts the paths of the set's spanning tree through a song.
+
+    Sets of more than 1,000 keep their distance sums.
+    """
+    remoteness = distance_sums(labels, scores)
+    starts, members = members_of(labels)
+    for label in np.flatnonzero((np.diff(starts) > 2) & (np.diff(starts) <= _MOST_PARTNERS)):
+        songs = members[starts[label] : starts[label + 1]]
+        first, second = np.triu_indices(len(songs), 1)
+        lengths = (
+            scores.between(songs[first], songs[second]).astype(np.float64) + scores.between(songs[second], songs[first])
+        ) / 2
+        lengths[lengths == np.inf] = lengths.max(where=lengths < np.inf, initial=0)
+        network = np.zeros((len(songs), len(songs)))
+        network[first, second] = lengths - min(0, lengths.min()) + 1e-7  # SciPy takes zero for no edge.
+        remoteness[songs] = (
+            floyd_warshall(network, directed=False).sum(axis=1) if rule == "closeness" else -_paths_through(network)
+        )
+    return remoteness
+
+
+def _paths_through(network: np.ndarray) -> np.ndarray:
+    order, parents = breadth_first_order(minimum_spanning_tree(network), 0, directed=False)
+    below, squares = np.ones(len(order)), np.zeros(len(order))
+    for song in order[:0:-1]:
+        below[parents[song]] += below[song]
+        squares[parents[song]] += below[song] ** 2
+    return ((len(order) - 1) ** 2 - squares - (len(order) - below) ** 2) / 2

@@ -1,0 +1,92 @@
+"""Agglomerative clustering (2009, section 2.2), cut in one of three ways.
+
+`largest` and `mean` keep clusters whose largest or mean cophenetic distance is within the threshold, which is in the
+input's units. For `inconsistency` the threshold is the inconsistency coefficient, over `depth` levels.
+"""
+
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import squareform
+
+from coversets.collection import Grouping
+from coversets.methods.base import Method, Parameters, require_positive, spread_over
+
+Cut = Literal["largest", "mean", "inconsistency"]
+_DEFAULT_INCONSISTENCY = 0.9  # Two levels give 0.71 for a pair joined by a third song, and at most 1.15.
+
+
+class Tree:
+    """A dendrogram. SciPy takes no negative distances, so heights are kept above an offset."""
+
+    def __init__(self, distances: np.ndarray, rule: str) -> None:
+        condensed = squareform(distances, checks=False)
+        self.size, self._offset = len(distances), float(condensed.min(initial=0))
+        self._merges = hierarchy.linkage(condensed - self._offset, rule) if len(condensed) else np.zeros((0, 4))
+
+    @cached_property
+    def _mean_heights(self) -> np.ndarray:
+        sums, sizes = [0.0] * self.size, [1.0] * self.size
+        for left, right, height, size in self._merges.tolist():
+            sums.append(sums[int(left)] + sums[int(right)] + sizes[int(left)] * sizes[int(right)] * height)
+            sizes.append(size)
+        return np.array(sums[self.size :]) / (self._merges[:, 3] * (self._merges[:, 3] - 1) / 2)
+
+    def values(self, cut: Cut, depth: int = 2) -> np.ndarray:
+        """What the cut compares with its threshold, for each merge."""
+        if cut == "inconsistency" and self.size > 1:
+            return hierarchy.maxinconsts(self._merges, hierarchy.inconsistent(self._merges, depth))
+        return (self._mean_heights if cut == "mean" else self._merges[:, 2]) + self._offset
+
+    def labels(self, limit: float, cut: Cut = "largest", depth: int = 2) -> np.ndarray:
+        if self.size == 1:
+            return np.zeros(1, np.int32)
+        return hierarchy.fcluster(self._merges, limit, "monocrit", monocrit=self.values(cut, depth)) - 1
+
+
+class Linkage(Method):
+    bytes_per_pair = 26
+    rule: str
+    false_cost: float  # Chance pairs harm single linkage most, and complete linkage least.
+
+    @cached_property
+    def _tree(self) -> Tree:
+        return Tree(self.distances, self.rule)
+
+    def group(self, *, threshold: float | None = None, cut: Cut = "largest", depth: int = 2) -> Grouping:
+        require_positive(depth=depth)
+        if cut == "inconsistency":
+            limit = _DEFAULT_INCONSISTENCY if threshold is None else threshold
+            used = {"threshold": limit, "cut": cut, "depth": depth}
+        else:
+            limit = self.limit(threshold, self.false_cost)
+            used = {"threshold": self.scores.in_input_units(limit), "cut": cut}
+        return Grouping(self._tree.labels(limit, cut, depth), parameters=used)
+
+    def grid(self, steps: int) -> list[Parameters]:
+        cuts: tuple[Cut, ...] = ("largest", "mean")
+        by_distance = [
+            {"threshold": self.scores.in_input_units(limit), "cut": cut}
+            for cut in cuts
+            for limit in spread_over(self._tree.values(cut), steps)
+        ]
+        limits = spread_over(self._tree.values("inconsistency"), steps // 3 + 2)
+        return by_distance + [{"threshold": limit, "cut": "inconsistency"} for limit in limits]
+
+
+class Single(Linkage):
+    rule, false_cost = "single", 3.0
+
+
+class Complete(Linkage):
+    rule, false_cost = "complete", 0.15
+
+
+class Upgma(Linkage):
+    rule, false_cost = "average", 0.4
+
+
+class Wpgma(Linkage):
+    rule, false_cost = "weighted", 0.4

@@ -1,0 +1,129 @@
+"""Spectral clustering and the spectral connectivity network (2010, section 3).
+
+Similarity is exp(-d² / (s_i s_j)), where s is the distance to the `neighbour`-th nearest song, with a zero diagonal,
+divided by the roots of both degrees. `height` cuts UPGMA in the method's own space, not in the input's units.
+"""
+
+from abc import abstractmethod
+from typing import Literal, NamedTuple
+
+import numpy as np
+import scipy.linalg
+
+from coversets.collection import Grouping
+from coversets.errors import OptionError
+from coversets.methods.base import Method, Parameters, default_limit, require_positive, spread_over
+from coversets.methods.linkage import Tree
+from coversets.scores import MatrixScores, Scores
+
+Form = Literal["green", "projection", "spca"]
+NEIGHBOUR = 7
+
+
+class Spectrum(NamedTuple):
+    values: np.ndarray  # Largest first.
+    vectors: np.ndarray  # One per column.
+    degrees: np.ndarray
+
+    def leading(self, dimensions: int | None, floor: float) -> int:
+        """As many as were asked for, or else as many as stand above the floor."""
+        if dimensions is not None and not 1 <= dimensions <= len(self.values):
+            raise OptionError(f"dimensions must be from 1 to the {len(self.values):,} songs, not {dimensions}")
+        return dimensions or max(1, int((self.values > floor + 1e-9).sum()))
+
+
+def spectrum_of(distances: np.ndarray, neighbour: int = NEIGHBOUR) -> Spectrum:
+    require_positive(neighbour=neighbour)
+    # A few negative distances are noise. If most are, the system's zero is elsewhere.
+    squares = np.square(distances - distances.min() if (distances < 0).mean() > 0.25 else distances.clip(min=0))
+    np.fill_diagonal(squares, 0)
+    place = min(neighbour, len(squares) - 1)
+    scales = np.sqrt(np.partition(squares, place, axis=1)[:, place])
+    scales[scales == 0] = 1e-3 * np.sqrt(squares.mean()) or 1
+    squares /= -scales[:, None]
+    squares /= scales
+    similarities = np.exp(squares.clip(min=-300, out=squares), out=squares)
+    np.fill_diagonal(similarities, 0)
+    degrees = similarities.sum(axis=1) + 1e-100
+    similarities /= np.sqrt(degrees)[:, None]
+    similarities /= np.sqrt(degrees)
+    similarities[similarities < 1e-30] = 0  # LAPACK crawls on subnormal numbers.
+    values, vectors = scipy.linalg.eigh(similarities, overwrite_a=True, check_finite=False, driver="evd")
+    return Spectrum(values[::-1], vectors[:, ::-1], degrees)
+
+
+def connectivity(spectrum: Spectrum, form: Form = "green", dimensions: int | None = None) -> np.ndarray:
+    """Equations 4 to 6. With every eigenvector they rebuild their input, so the default is the positive ones."""
+    kept = slice(form != "projection", spectrum.leading(dimensions, 0))
+    vectors = np.ascontiguousarray(spectrum.vectors[:, kept])
+    vectors = vectors * spectrum.degrees[:, None] if form == "spca" else vectors
+    return (vectors if form == "projection" else vectors * spectrum.values[kept]) @ vectors.T
+
+
+class _InOwnSpace(Method):
+    bytes_per_pair = 56
+    false_cost = 0.4
+
+    def __init__(self, scores: Scores) -> None:
+        super().__init__(scores)
+        self._spectra: dict[int, Spectrum] = {}
+        self._last: tuple[tuple, MatrixScores, Tree] | None = None
+
+    @abstractmethod
+    def _space(self, spectrum: Spectrum, dimensions: int | None, form: Form) -> np.ndarray: ...
+
+    def _clustered(self, neighbour: int, dimensions: int | None, form: Form) -> tuple[MatrixScores, Tree]:
+        if neighbour not in self._spectra:
+            self._spectra = {neighbour: spectrum_of(self.distances, neighbour)}
+        if self._last is None or self._last[0] != (neighbour, dimensions, form):
+            space = self._space(self._spectra[neighbour], dimensions, form)
+            space = np.round(space / (np.abs(space).max() or 1), 9)  # What differs only by rounding must tie.
+            self._last = (neighbour, dimensions, form), MatrixScores(space), Tree(space, "average")
+        return self._last[1:]
+
+    def _cut(
+        self, height: float | None, neighbour: int, dimensions: int | None, form: Form
+    ) -> tuple[np.ndarray, Scores, Parameters]:
+        space, tree = self._clustered(neighbour, dimensions, form)
+        height = default_limit(space, self.false_cost) if height is None else height
+        return tree.labels(height), space, {"height": height, "neighbour": neighbour, "dimensions": dimensions}
+
+    def grid(self, steps: int) -> list[Parameters]:
+        heights = self._clustered(NEIGHBOUR, None, "green")[1].values("largest")
+        return [{"height": height} for height in spread_over(heights, steps)]
+
+
+class Spectral(_InOwnSpace):
+    """UPGMA on the cosine distance between rows of the leading eigenvectors."""
+
+    def _space(self, spectrum: Spectrum, dimensions: int | None, form: Form) -> np.ndarray:
+        # Noise spreads eigenvalues evenly about their median, so what passes its mirror image is structure.
+        values = spectrum.values
+        floor = min(2 * np.median(values) - np.quantile(values, 0.1), values[0] / 2)
+        rows = spectrum.vectors[:, : spectrum.leading(dimensions, floor)]
+        rows = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-100)
+        return 1 - rows @ rows.T
+
+    def group(
+        self, *, height: float | None = None, dimensions: int | None = None, neighbour: int = NEIGHBOUR
+    ) -> Grouping:
+        labels, _, used = self._cut(height, neighbour, dimensions, "green")
+        return Grouping(labels, parameters=used)
+
+
+class Scn(_InOwnSpace):
+    """The ranking is by connectivity alone, and the sets are UPGMA's on it."""
+
+    def _space(self, spectrum: Spectrum, dimensions: int | None, form: Form) -> np.ndarray:
+        return -connectivity(spectrum, form, dimensions)
+
+    def group(
+        self,
+        *,
+        form: Form = "green",
+        height: float | None = None,
+        dimensions: int | None = None,
+        neighbour: int = NEIGHBOUR,
+    ) -> Grouping:
+        labels, space, used = self._cut(height, neighbour, dimensions, form)
+        return Grouping(labels, order=space, sets_first=False, parameters=used | {"form": form})

@@ -1,0 +1,1 @@
+"""Each set's likely original."""

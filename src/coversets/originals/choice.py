@@ -1,0 +1,53 @@
+"""The choice of each set's likely original: by date where dates can be trusted, and otherwise by centrality."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from coversets.errors import OptionError
+from coversets.originals.centrality import distance_sums, network_remoteness
+from coversets.originals.dates import years_of
+from coversets.scores import Scores
+
+RULES = ("auto", "medoid", "closeness", "betweenness")
+BASES = ("", "tie", "date", *RULES[1:])
+
+
+class Originals(NamedTuple):
+    """Per song: whether it is its set's likely original, or tied for that, and an index into `BASES`."""
+
+    is_original: np.ndarray
+    basis: np.ndarray
+
+
+def check_rule(rule: str) -> None:
+    if rule not in RULES:
+        raise OptionError(f"unknown rule for originals {rule!r}: choose from {', '.join(RULES)}")
+
+
+def likely_originals(
+    labels: np.ndarray, scores: Scores, songs: pl.DataFrame | None = None, rule: str = "auto"
+) -> Originals:
+    sizes = np.bincount(labels)
+    centrality = "medoid" if rule == "auto" else rule
+    remoteness = distance_sums(labels, scores) if centrality == "medoid" else network_remoteness(labels, scores, rule)
+    basis = np.full(len(sizes), BASES.index(centrality), np.uint8)
+    if rule == "auto" and songs is not None and songs.width > 1:
+        years, trusted = years_of(songs)
+        earliest = _least_in_set(labels, years)
+        # The earliest date proves something only against a later one that is trusted.
+        dated = np.bincount(labels, trusted & ~earliest) > 0
+        remoteness[dated[labels] & ~earliest] = np.inf
+        basis[dated] = BASES.index("date")
+    is_original = _least_in_set(labels, remoteness) & (sizes[labels] > 1)
+    basis[np.bincount(labels, is_original) > 1] = BASES.index("tie")
+    basis[sizes == 1] = 0
+    return Originals(is_original, basis[labels])
+
+
+def _least_in_set(labels: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The songs whose value is their set's least, but for rounding."""
+    least = np.full(labels.max() + 1, np.inf)
+    np.minimum.at(least, labels, values)
+    return np.isclose(values, least[labels], rtol=1e-9, atol=0)

@@ -1,0 +1,35 @@
+"""What a song's tags, or a `year` column, say about when it came out.
+
+Every date is a latest possible one. A compilation's, a reissue's or a live album's can be decades late, so it is not
+trusted to show that a recording came after another.
+"""
+
+import datetime
+
+import numpy as np
+import polars as pl
+
+_FIRST_YEAR = 1860
+_LATE_ALBUM = (
+    r"(?i)\b(greatest|best of|hits|anthology|collection|essentials?|compilation|complete|definitive|ultimate|"
+    r"singles|retrospective|remaster\w*|reissue|anniversary|deluxe|"
+    r"box ?set|rarities|classics|legends?|gold|live|unplugged)\b"
+)
+
+
+def years_of(songs: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Each song's year, infinite if unknown, and whether it is trusted."""
+
+    def text(column: str) -> pl.Expr:
+        return pl.col(column) if column in songs else pl.lit(None, pl.String)
+
+    def year(column: str) -> pl.Expr:
+        number = text(column).str.extract(r"(?:^|\D)((?:1[89]|20)\d\d)(?:\D|$|[01]\d[0-3]\d)").cast(pl.Float64)
+        return pl.when(number.is_between(_FIRST_YEAR, datetime.date.today().year + 1)).then(number)
+
+    is_late = text("album").str.contains(_LATE_ALBUM).fill_null(False) | text("compilation").is_not_null()
+    best = pl.coalesce(year("year"), pl.min_horizontal(year("original_date"), year("date")))
+    table = songs.with_columns(
+        best=best.fill_null(np.inf), trusted=year("year").is_not_null() | (best.is_not_null() & ~is_late)
+    )
+    return table["best"].to_numpy(), table["trusted"].to_numpy()

@@ -1,0 +1,73 @@
+import igraph
+import numpy as np
+import polars as pl
+import pytest
+from scipy.stats import binomtest
+
+import coversets
+from coversets.evaluation.originals import original_hits
+from coversets.originals.centrality import network_remoteness
+from coversets.originals.choice import BASES, likely_originals
+from coversets.scores import MatrixScores
+from tests.conftest import planted, record
+
+TRIO = MatrixScores(np.array([[0, 1, 3], [1, 0, 1], [3, 1, 0]]))  # Song 1 is the medoid.
+
+
+@pytest.mark.parametrize(
+    ("tags", "chosen", "basis"),
+    [
+        ({"year": ["1999", "1985", "1969"]}, 2, "date"),
+        ({"date": ["1969-05-01", None, "03/04/1999"]}, 0, "date"),
+        ({"date": ["2011", "1985", "1990"], "original_date": ["1970", None, None]}, 0, "date"),
+        ({"year": ["1969", "1969", "1999"]}, 1, "date"),
+        ({"year": ["1999", None, None]}, 1, "medoid"),
+        ({"date": ["0000", "9999", "1999"]}, 1, "medoid"),
+        ({"date": ["1999", "2010", None], "album": ["Debut", "Greatest Hits", None]}, 1, "medoid"),
+        ({"date": ["1999", "2010", None], "compilation": [None, "1", None]}, 1, "medoid"),
+        ({"date": ["1975", "1999", None], "compilation": ["1", None, None]}, 0, "date"),
+    ],
+)
+def test_dates_decide_only_where_they_can_be_trusted(tags, chosen, basis):
+    originals = likely_originals(np.zeros(3, int), TRIO, pl.DataFrame({"id": [0, 1, 2], **tags}))
+    assert (np.flatnonzero(originals.is_original).tolist(), BASES[originals.basis[0]]) == ([chosen], basis)
+
+
+def test_a_year_column_reaches_the_result():
+    distances, works = planted()
+    result = coversets.find(distances, ids=pl.DataFrame({"id": range(90), "Year": 2020 - np.arange(90)}))
+    assert {(cover_set.original == cover_set.members[-1], cover_set.original_basis) for cover_set in result.sets} == {
+        (True, "date")
+    }
+    assert (
+        coversets.find(distances, ids=result.songs.select("id", "year"), original="medoid").sets[0].original_basis
+        == "medoid"
+    )
+    labels = pl.DataFrame({"id": range(90), "work": works, "original": result.songs["is_original"]})
+    assert coversets.evaluate(result, labels)["originals"][0]["hit_rate"] == 1
+
+
+def test_tags_date_an_audio_set(tmp_path):
+    record(tmp_path / "a.flac", 1, 1, date="1999")
+    record(tmp_path / "b.mp3", 1, 2, date="1971-03-02")
+    assert coversets.find(tmp_path, known=[("a.flac", "b.mp3", 1)]).sets[0].original == "b.mp3"
+
+
+def test_closeness_and_betweenness_equal_igraph():
+    distances = np.random.default_rng(0).random((12, 12))
+    distances = (distances + distances.T) * (1 - np.eye(12))
+    peer, scores = igraph.Graph.Weighted_Adjacency(distances, "undirected"), MatrixScores(distances)
+    np.testing.assert_allclose(
+        11 / network_remoteness(np.zeros(12, int), scores, "closeness"), peer.closeness(weights="weight"), rtol=1e-5
+    )
+    np.testing.assert_allclose(
+        -network_remoteness(np.zeros(12, int), scores, "betweenness"), peer.spanning_tree("weight").betweenness()
+    )
+
+
+def test_hit_rates_and_the_binomial_test():
+    labels, truth = np.r_[np.repeat(np.arange(10), 3), 10, 10], np.r_[np.tile([1, 0, 0], 10), 1, 0].astype(bool)
+    chosen = np.r_[np.tile([1, 0, 0], 7), np.tile([0, 1, 0], 3), 1, 1].astype(bool)
+    pairs, trios = original_hits(labels, chosen, truth)
+    assert (pairs["hit_rate"], trios["hit_rate"], trios["sets"]) == (0.5, 0.7, 10)
+    assert trios["p_value"] == pytest.approx(binomtest(7, 10, 1 / 3, "greater").pvalue)
