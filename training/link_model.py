@@ -20,7 +20,7 @@ from training.simulator import collection
 
 WEIGHTS = Path(coversets.methods.auto.__file__).with_name("weights.npz")
 ROUNDS, HIDDEN, PAIRS_PER_COLLECTION, SHARDS = 4, (96, 48), 350, 2
-MOSTLY_LONE_WEIGHT = 2  # Most real collections are, and a false set costs more than a missed one.
+MOSTLY_LONE_WEIGHT = 2.25  # Most real collections are, and a false set costs more than a missed one.
 
 
 def some_known_pairs(random, graph, works):

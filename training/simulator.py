@@ -47,7 +47,7 @@ def symmetric(random, size, draw="normal"):
 def skeleton_families(random, work_count):
     """A family per work, and how much of its family's skeleton it shows. Most works have none."""
     share = random.choice([0, random.uniform(0.02, 0.2), random.uniform(0.2, 0.7)], p=[0.3, 0.5, 0.2])
-    family_count = max(1, int(work_count * share / log_uniform(random, 2, 15)))
+    family_count = max(1, int(work_count * share / log_uniform(random, 2, 10)))
     kinship = random.beta(random.uniform(2, 8), 2, work_count) * (random.random(work_count) < share)
     return random.integers(family_count, size=work_count), kinship
 
@@ -136,13 +136,15 @@ def alignment_scores(random, works):
         loyalty *= np.where(random.random(size) < random.uniform(0, 0.15), 0.15, 1)
     branch = branches(random, works)
     same = works[:, None] == works
-    covers = np.outer(loyalty, loyalty) * random.lognormal(0, random.uniform(0.1, 0.8), work_count)[works]
+    covers = np.outer(loyalty, loyalty) * random.lognormal(0, random.uniform(0.1, 0.7), work_count)[works]
     covers *= np.exp(symmetric(random, size) * random.uniform(0.05, 0.5))
     covers *= np.where(branch[:, None] == branch, 1, 1 - random.choice([0, random.uniform(0, 0.6)]))
     family, kinship = skeleton_families(random, work_count)
     kin = (kinship[works] * loyalty) ** 0.75
     cousins = (family[works][:, None] == family[works]) * np.outer(kin, kin)
-    scores += np.where(same, covers * strength, cousins * min(strength * random.uniform(0.3, 1), random.uniform(5, 12)))
+    scores += np.where(
+        same, covers * strength, cousins * min(strength * random.uniform(0.4, 1.5), random.uniform(5, 13))
+    )
 
     hubs = random.normal(0, random.uniform(0.1, 1.0), size) * random.choice([1, 1, 2.5])
     if random.random() < 0.3:  # A few odd recordings are far from everything.
@@ -184,7 +186,7 @@ def dense_collection(random, size):
     family = random.choice(3, p=[0.14, 0.33, 0.53])
     if family == 1:
         metric = random.choice(["auto", "cosine", "euclidean"], p=[0.55, 0.3, 0.15])
-        return EmbeddingScores(embeddings(random, world)[rows], metric), works[rows]
+        return EmbeddingScores.of(embeddings(random, world)[rows], metric), works[rows]
     if family == 0:
         sigma = random.uniform(0.17, 0.33) if random.random() < 0.8 else random.uniform(0.01, 0.17)
         distances = noisy_distances(world, sigma, random)
@@ -211,7 +213,7 @@ def clean_collection(random, size):
         width = int(log_uniform(random, 8, 256))
         vectors = random.normal(size=(works.max() + 1, width))[works] + random.uniform(0, 2) * random.integers(2)
         vectors += random.normal(size=(size, width)) * log_uniform(random, 0.03, 0.7)
-        return EmbeddingScores(vectors, random.choice(["auto", "auto", "cosine", "euclidean"])), works
+        return EmbeddingScores.of(vectors, random.choice(["auto", "auto", "cosine", "euclidean"])), works
     noise = symmetric(random, size, random.choice(["normal", "uniform"]))
     noise = np.where(same, 1, -1) * np.abs(noise) if random.random() < 0.5 else noise
     levels = random.choice([0, 1], p=[0.1, 0.9]) * log_uniform(random, 0.01, 0.17) * random.lognormal(0, 0.3, 2)

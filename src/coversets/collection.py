@@ -1,11 +1,12 @@
 """What a method starts from, and what it hands back."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from coversets.graph import owners, starts_of
+from coversets.graph import components, owners, starts_of
 from coversets.scores import Scores
 
 
@@ -17,6 +18,8 @@ class Collection:
     scores: Scores
     description: str
     skipped: list[tuple[str, str]] = field(default_factory=list)
+    digests: pl.Series | None = None  # What identifies each song in a library.
+    audio_root: Path | None = None  # The folder that the ids are paths in.
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,19 @@ class Known:
 
     same: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int64))
     different: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int64))
+
+    def with_same(self, pairs: np.ndarray, size: int) -> "Known":
+        """Add these, but for any that would help to join songs known to differ."""
+        groups = components(size, *np.concatenate([self.same, pairs]).T)
+        broken = groups[self.different[groups[self.different[:, 0]] == groups[self.different[:, 1]], 0]]
+        allowed = pairs[~np.isin(groups[pairs[:, 0]], broken) & (pairs[:, 0] != pairs[:, 1])]
+        return Known(np.unique(np.sort(np.concatenate([self.same, allowed])), axis=0), self.different)
+
+    def with_different(self, pairs: np.ndarray, size: int) -> "Known":
+        """Add these, but for any that are known to be one song."""
+        groups = components(size, *self.same.T)
+        allowed = pairs[groups[pairs[:, 0]] != groups[pairs[:, 1]]]
+        return Known(self.same, np.unique(np.sort(np.concatenate([self.different, allowed])), axis=0))
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ Similarities become distances by subtraction from the largest of them.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
@@ -20,6 +21,8 @@ class Scores(ABC):
     size: int
     complete = True  # Whether `rows` knows more than `nearest` does.
     top_similarity: float | None = None
+    # Where the scorer's own chance level is known: from distances to the log odds that each pair is one song.
+    log_odds: Callable[[np.ndarray], np.ndarray] | None = None
 
     def __init__(self, size: int) -> None:
         self.size = size
@@ -40,8 +43,12 @@ class Scores(ABC):
             self._deepest = depth, self._search(depth)
         return self._deepest[1].head(depth)
 
+    def adopt(self, depth: int, graph: Graph) -> None:
+        """Take lists that were found before."""
+        self._deepest = depth, graph
+
     def _search(self, depth: int) -> Graph:
-        parts = tasks.in_threads(_nearest_in_block, self.blocks(), self, depth, label="Finding neighbours")
+        parts = tasks.anywhere(_nearest_in_block, self.blocks(), self, depth, label="Finding neighbours")
         return Graph.stacked(list(parts))
 
     def blocks(self) -> list[range]:

@@ -1,22 +1,30 @@
-"""Running blocks of work on several cores. A task is a pure function: `task(item, *shared)`."""
+"""Running blocks of work on several cores, or on a cluster. A task is a pure function: `task(item, *shared)`."""
 
+import faulthandler
+import os
+import signal
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
 import loky
+import psutil
 from threadpoolctl import ThreadpoolController
 
+from coversets.cluster import Cluster, connected
 from coversets.errors import OptionError
 from coversets.progress import step
 
 Output = TypeVar("Output")
 
 _jobs: ContextVar[int | None] = ContextVar("jobs", default=None)
+_cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 _ONE_THREAD = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1")
 
 
@@ -35,16 +43,20 @@ def jobs() -> int:
 
 
 @contextmanager
-def using(job_count: int | None) -> Iterator[None]:
-    """Use this many cores within the block. None is all of them."""
+def using(job_count: int | None, cluster: Any = None) -> Iterator[None]:
+    """Use this many cores within the block (None is all), and a Dask cluster if an address or client is given."""
     if job_count is not None and job_count < 1:
         raise OptionError(f"jobs must be 1 or more, not {job_count}")
-    token = _jobs.set(job_count or _jobs.get())
-    try:
-        with _blas().limit(limits=job_count):
-            yield
-    finally:
-        _jobs.reset(token)
+    with ExitStack() as stack:
+        stack.callback(_jobs.reset, _jobs.set(job_count or _jobs.get()))
+        stack.enter_context(_blas().limit(limits=job_count))
+        if cluster is not None:
+            stack.callback(_cluster.reset, _cluster.set(stack.enter_context(connected(cluster))))
+        yield
+
+
+def on_cluster() -> bool:
+    return _cluster.get() is not None
 
 
 def blocks(size: int, length: int) -> list[range]:
@@ -59,7 +71,7 @@ def in_threads(task: Callable[..., Output], items: Sequence[Any], *shared: Any, 
         yield from _tracked((task(item, *shared) for item in items), label, len(items))
         return
     with _blas().limit(limits=1), ThreadPoolExecutor(jobs()) as pool:
-        yield from _tracked(_in_order(pool, task, items, shared), label, len(items))
+        yield from _tracked(_in_order(pool, task, items, shared, 3 * jobs()), label, len(items))
 
 
 def fill(task: Callable[..., None], items: Sequence[Any], *shared: Any) -> None:
@@ -67,30 +79,99 @@ def fill(task: Callable[..., None], items: Sequence[Any], *shared: Any) -> None:
     deque(in_threads(task, items, *shared), maxlen=0)
 
 
-def in_processes(task: Callable[..., Output], items: Sequence[Any], *shared: Any, label: str = "") -> Iterator[Output]:
-    """Each item's output, in order. For tasks that hold the GIL. The caller needs no main guard."""
-    workers = min(jobs(), len(items))
-    if workers < 2:
-        yield from in_threads(task, items, *shared, label=label)
-        return
-    pool = loky.ProcessPoolExecutor(workers, env=_ONE_THREAD)
-    try:
-        yield from _tracked(_in_order(pool, task, items, shared), label, len(items))
-    finally:
-        pool.shutdown(kill_workers=True)
+def in_processes(
+    task: Callable[..., Output],
+    items: Sequence[Any],
+    *shared: Any,
+    label: str = "",
+    rescue: Callable[[str], Output] | None = None,
+    patience: float | None = None,
+) -> Iterator[Output]:
+    """Each item's output, in order. For tasks that hold the GIL. The caller needs no main guard.
+
+    With `rescue`, a task that kills its process or outlasts `patience` seconds gives `rescue(what happened)`.
+    """
+    if _cluster.get() or (rescue is None and min(jobs(), len(items)) < 2):
+        yield from anywhere(task, items, *shared, label=label, rescue=rescue)
+    else:
+        yield from _tracked(_guarded(task, items, shared, rescue, patience), label, len(items))
+
+
+def anywhere(
+    task: Callable[..., Output],
+    items: Sequence[Any],
+    *shared: Any,
+    label: str = "",
+    rescue: Callable[[str], Output] | None = None,
+) -> Iterator[Output]:
+    """As `in_threads`, but on the cluster if there is one. The task, items and shared data must pickle."""
+    if cluster := _cluster.get():
+        return _tracked(cluster.run(task, items, shared, rescue), label, len(items))
+    return in_threads(task, items, *shared, label=label)
+
+
+def _guarded(
+    task: Callable[..., Output],
+    items: Sequence[Any],
+    shared: tuple[Any, ...],
+    rescue: Callable[[str], Output] | None,
+    patience: float | None,
+) -> Iterator[Output]:
+    """After a failure the items that were under way run one at a time, which shows whose fault it was."""
+    done = suspects_end = 0
+    while done < len(items):
+        is_alone = done < suspects_end or done == len(items) - 1
+        batch = items[done : max(suspects_end, done + 1)] if is_alone else items[done:]
+        pool = loky.ProcessPoolExecutor(
+            1 if is_alone else jobs(), initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
+        )
+        try:
+            for output in _in_order(pool, task, batch, shared, 0 if is_alone else 3 * jobs(), patience):
+                done += 1
+                yield output
+        except (loky.BrokenProcessPool, TimeoutError) as error:
+            if rescue is None:
+                raise
+            if is_alone or isinstance(error, TimeoutError):
+                done += 1
+                yield rescue("hung" if isinstance(error, TimeoutError) else "crashed")
+            else:
+                suspects_end = min(len(items), done + 3 * jobs() + 1)
+        finally:
+            pool.shutdown(kill_workers=True)
+
+
+def _serve(parent: int) -> None:
+    """A worker leaves Ctrl-C to its parent, and does not outlive it."""
+
+    def watch() -> None:
+        with suppress(psutil.Error):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    faulthandler.disable()
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _in_order(
-    pool: Executor, task: Callable[..., Output], items: Sequence[Any], shared: tuple[Any, ...]
+    pool: Executor,
+    task: Callable[..., Output],
+    items: Sequence[Any],
+    shared: tuple[Any, ...],
+    lead: int,
+    patience: float | None = None,
 ) -> Iterator[Output]:
-    """Only a few tasks run ahead, so outputs do not pile up and an interrupt is quick."""
+    """Only `lead` tasks run ahead, so outputs do not pile up and an interrupt is quick."""
     ahead: deque[Future[Output]] = deque()
     for item in items:
         ahead.append(pool.submit(task, item, *shared))
-        if len(ahead) > 3 * jobs():
-            yield ahead.popleft().result()
+        if len(ahead) > lead:
+            yield ahead.popleft().result(patience)
     while ahead:
-        yield ahead.popleft().result()
+        yield ahead.popleft().result(patience)
 
 
 def _tracked(outputs: Iterable[Output], label: str, total: int) -> Iterator[Output]:

@@ -59,8 +59,8 @@ def track_beats(onsets: np.ndarray, period: int) -> np.ndarray:
     return np.array(beats[::-1])
 
 
-def beat_chromas(semitones: np.ndarray, bands: np.ndarray) -> list[np.ndarray]:
+def beat_chromas(semitones: spectrum.Semitones, bands: np.ndarray) -> list[np.ndarray]:
     """Per preferred tempo: (beats, 12), square-rooted and of unit length."""
-    onsets, chroma = onset_strength(bands), fold(semitones, 40, 96)
+    onsets, chroma = onset_strength(bands), fold(semitones.clarity, 40, 96)
     times = (track_beats(onsets, beat_period(onsets, tempo)) / ONSET_RATE for tempo in PREFERRED_TEMPOS)
     return [unit(np.sqrt(sums_between(chroma, seconds * spectrum.FRAME_RATE + 0.5).clip(min=0))) for seconds in times]

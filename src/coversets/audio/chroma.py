@@ -8,11 +8,17 @@ _POOLED = 5
 CHROMA_RATE = spectrum.FRAME_RATE / _POOLED
 
 
+_NOTES = spectrum.LOWEST_NOTE + np.arange(spectrum.NOTES)
+
+
+def note_weights(lowest: float, highest: float) -> np.ndarray:
+    """1 between two MIDI notes, fading over half an octave at each end."""
+    return np.clip(np.minimum(_NOTES - lowest, highest - _NOTES) / 6 + 0.5, 0, 1).astype(np.float32)
+
+
 def fold(semitones: np.ndarray, lowest: float, highest: float) -> np.ndarray:
-    """Add up the octaves between two MIDI notes, fading over half an octave at each end."""
-    notes = spectrum.LOWEST_NOTE + np.arange(semitones.shape[1])
-    weights = np.clip(np.minimum(notes - lowest, highest - notes) / 6 + 0.5, 0, 1)
-    return semitones @ (weights[:, None] * (notes[:, None] % 12 == np.arange(12))).astype(np.float32)
+    """Add up the octaves between two MIDI notes."""
+    return semitones @ (note_weights(lowest, highest)[:, None] * (_NOTES[:, None] % 12 == np.arange(12)))
 
 
 def sums_between(frames: np.ndarray, edges: np.ndarray) -> np.ndarray:
@@ -37,6 +43,6 @@ def unit(frames: np.ndarray) -> np.ndarray:
     return np.divide(frames, lengths, out=np.zeros_like(frames), where=lengths > 0)
 
 
-def chroma_of(semitones: np.ndarray) -> np.ndarray:
+def chroma_of(semitones: spectrum.Semitones) -> np.ndarray:
     """The harmony of a recording, at `CHROMA_RATE` frames a second."""
-    return unit(pool(fold(semitones, 40, 96), _POOLED))
+    return unit(pool(fold(semitones.clarity, 40, 96), _POOLED))

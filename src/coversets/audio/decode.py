@@ -1,5 +1,6 @@
 """Audio files as mono float32 samples at `RATE`, a block at a time, and their tags."""
 
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,6 +26,8 @@ _ONLY_THIS_FILE = {
 def open_audio(path: Path) -> Iterator[av.container.InputContainer]:
     """Open a file that holds sound. The `InputError` gives the reason alone, without the path."""
     try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise InputError("not a regular file")
         with path.open("rb") as file:
             if not file.peek(1):
                 raise InputError("empty file")

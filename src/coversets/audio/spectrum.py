@@ -6,6 +6,7 @@ in the recording's own tuning. A frame of zeros is silence.
 
 from collections.abc import Iterable
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
@@ -64,20 +65,27 @@ def pitch_spectrum(blocks: Iterable[np.ndarray]) -> np.ndarray:
     return spectrum
 
 
-def semitones(spectrum: np.ndarray) -> np.ndarray:
-    """How far each semitone stands out from its surroundings, whatever the timbre and loudness."""
+class Semitones(NamedTuple):
+    """How far each semitone stands above its surroundings. `clarity` is in units of their deviation."""
+
+    strength: np.ndarray
+    clarity: np.ndarray
+
+
+def semitones(spectrum: np.ndarray) -> Semitones:
     level = spectrum.max(axis=1) / _FULL_SCALE
     sounding = level > max(_QUIETEST, _WIDEST_RANGE * np.quantile(level, 0.99) if len(level) else 0)
     if not sounding.any():
-        return np.zeros((len(spectrum), NOTES), np.float32)
+        return Semitones(*np.zeros((2, len(spectrum), NOTES), np.float32))
     peaks = spectrum - spectrum @ _running_mean(19)
-    deviation = np.sqrt(np.square(peaks) @ _running_mean(37))
-    deviation += 1e-4 * spectrum.mean()
+    clarity = np.sqrt(np.square(peaks) @ _running_mean(37))
+    clarity += 1e-4 * spectrum.mean()
     np.maximum(peaks, 0, out=peaks)
-    peaks /= deviation
     peaks[~sounding] = 0
-    in_tune = 3 * np.arange(NOTES) + 1 + _tuning(peaks)
-    return peaks @ np.maximum(0, 1 - np.abs(np.arange(_BINS)[:, None] - in_tune) / 1.3).astype(np.float32)
+    np.divide(peaks, clarity, out=clarity)
+    in_tune = 3 * np.arange(NOTES) + 1 + _tuning(clarity)
+    to_notes = np.maximum(0, 1 - np.abs(np.arange(_BINS)[:, None] - in_tune) / 1.3).astype(np.float32)
+    return Semitones(peaks @ to_notes, clarity @ to_notes)
 
 
 def _tuning(peaks: np.ndarray) -> float:

@@ -19,8 +19,7 @@ def demo(
 
     check_writable(output)
     truth = write_demo_music(output)
-    result = coversets.find([output / "music" / name for name in truth["id"]])
-    result.save(output)
+    result = coversets.find([output / "music" / name for name in truth["id"]], output=output)
     songs = result.songs.join(truth, "id").sort("set", "id", nulls_last=True)
     rows = [
         [name, f"set {number}" if number else "alone", figure(confidence, 2), work]
@@ -30,4 +29,4 @@ def demo(
     say()
     say_measures(coversets.evaluate(result, truth))
     say()
-    say(f"The music and the results are in {output}")
+    say(f"To see and hear the sets, open {output / 'report.html'}")

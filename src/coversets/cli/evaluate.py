@@ -19,10 +19,13 @@ def evaluate(
         str | None,
         typer.Option(metavar="NAME", help="Use only the queries with this value in the labels' split column."),
     ] = None,
+    report: Annotated[
+        bool, typer.Option("--report", help="Add the scores and the wrong sets to the result's report.html.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Score a run against known works."""
-    measures = coversets.evaluate(run, labels, kind=kind, ids=ids, partial=partial, split=split)
+    measures = coversets.evaluate(run, labels, kind=kind, ids=ids, partial=partial, split=split, report=report)
     (say_json if as_json else say_measures)(measures)
 
 

@@ -1,3 +1,7 @@
+import os
+import shlex
+import subprocess
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -5,13 +9,14 @@ import typer
 
 import coversets
 from coversets.cli import options
-from coversets.cli.terminal import say
+from coversets.cli.terminal import printable, say
+from coversets.layout import REPORT, SETS, SKIPPED
 from coversets.progress import counted
 
 if TYPE_CHECKING:
     from coversets.pipeline.result import CoverSet, Result
 
-_SETS_SHOWN, _MEMBERS_SHOWN = 10, 6
+_SETS_SHOWN, _MEMBERS_SHOWN = {"covers": 10, "copies": 3}, 6
 
 
 def find(
@@ -43,53 +48,78 @@ def find(
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="GLOB", help="Files or folders to leave out. May be repeated.")
     ] = None,
-    max_minutes: Annotated[float, typer.Option(metavar="N", help="Skip longer recordings.")] = 75,
+    array: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which array of an .npz or HDF5 file to use.")
+    ] = None,
+    frame_rate: options.FrameRate = None,
+    max_minutes: Annotated[float, typer.Option(metavar="N", help="Skip longer recordings. At most 120.")] = 40,
+    exhaustive: Annotated[
+        bool, typer.Option("--exhaustive", help="Compare all pairs of recordings, however many.")
+    ] = False,
     jobs: options.Jobs = None,
+    cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to do the work.")] = None,
+    no_report: Annotated[bool, typer.Option("--no-report", help="Write no report.html.")] = False,
 ) -> None:
     """Find the sets of recordings that are one song."""
-    from coversets import tasks
-    from coversets.outputs.folder import check_writable
-
     minimum = [] if min_probability is None else [f"min_probability={min_probability}"]
-    parameters = options.method_parameters(method, [*(param or []), *minimum])
-    check_writable(output, [*inputs, *filter(None, [ids, known])])
-    with tasks.using(jobs):
-        result = coversets.find(
-            inputs, kind=kind, method=method, ids=ids, known=known, metric=metric, exclude=exclude or (),
-            scorer=scorer, original=original, max_minutes=max_minutes, **parameters,
-        )  # fmt: skip
-        result.save(output, top=top)
-    say_summary(result, output)
+    result = coversets.find(
+        inputs, kind=kind, method=method, ids=ids, known=known, scorer=scorer, metric=metric, original=original,
+        exclude=exclude or (), array=array, frame_rate=frame_rate, max_minutes=max_minutes, exhaustive=exhaustive,
+        output=output, top=top, report=not no_report, command=_next_command(), jobs=jobs, cluster=cluster,
+        **options.method_parameters(method, [*(param or []), *minimum]),
+    )  # fmt: skip
+    _say_summary(result)
+    say(f"Results are in {output}" + ("" if no_report else f": open {output / REPORT}"))
 
 
-def say_summary(result: "Result", folder: Path) -> None:
-    sets = result.songs["set"]
-    set_count = int((result.set_ids > 0).sum())
+def _next_command() -> str:
+    """This call again, with the review's decisions as its known pairs."""
+    words = sys.argv[1:]
+    kept = [
+        word
+        for before, word in zip(["", *words], words, strict=False)
+        if "--known" not in (before, word.partition("=")[0])
+    ]
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return printable(join(["coversets", *kept[:1], "--known", "decisions.csv", *kept[1:]]))
+
+
+def _say_summary(result: "Result") -> None:
     say(f"Read {result.collection.description}.")
     if result.method != "auto":
-        used = (
-            f"{key}={value:.6g}" if isinstance(value, float) else f"{key}={value}"
+        used = {
+            key: f"{value:.6g}" if isinstance(value, float) else value
             for key, value in result.grouping.parameters.items()
-            if value is not None
+        }
+        say(
+            f"Used {result.method} with {', '.join(f'{key}={value}' for key, value in used.items() if value is not None)}."
         )
-        say(f"Used {result.method} with {', '.join(used)}.")
     if result.skipped:
-        say(f"Skipped {counted(len(result.skipped), 'file')}: see skipped.csv.")
+        say(f"Skipped {counted(len(result.skipped), 'file')}: see {SKIPPED}.")
+    sets, set_count = result.songs["set"], int((result.set_ids > 0).sum())
     lone = counted(sets.null_count(), "lone song")
     say(f"Found {counted(set_count, 'set')} holding {counted(sets.count(), 'song')}, and {lone}.")
-    for cover_set in result.largest_sets(_SETS_SHOWN):
+    covers, copies = (result.largest_sets(kind, count) for kind, count in _SETS_SHOWN.items())
+    for cover_set in covers:
+        _say_set(cover_set)
+    if copies:
+        say()
+        say("Sets that are only copies of one recording:")
+    for cover_set in copies:
         _say_set(cover_set)
     say()
-    if set_count > _SETS_SHOWN:
-        say(f"sets.csv has {counted(set_count - _SETS_SHOWN, 'more set')}.")
-    say(f"Results are in {folder}")
+    if hidden := set_count - len(covers) - len(copies):
+        say(f"{SETS} has {counted(hidden, 'more set')}.")
 
 
 def _say_set(cover_set: "CoverSet") -> None:
+    size = (
+        counted(len(cover_set.members), "version") if cover_set.kind == "covers" else f"{len(cover_set.members)} copies"
+    )
     confidence = "" if cover_set.confidence is None else f", confidence {cover_set.confidence:.2f}"
-    tie = f", {len(cover_set.original_candidates)} tied for the original" if cover_set.original is None else ""
+    tie = f", {len(cover_set.original_candidates)} tied for the original" if cover_set.original_basis == "tie" else ""
     say()
-    say(f"Set {cover_set.id}: {counted(len(cover_set.members), 'version')}{confidence}{tie}")
+    say(f"Set {cover_set.id}: {size}{confidence}{tie}")
     for member in sorted(cover_set.members, key=lambda member: member != cover_set.original)[:_MEMBERS_SHOWN]:
         say(
             f"  {member}"

@@ -7,12 +7,22 @@ from typing import Annotated
 import typer
 
 import coversets
-from coversets.cli import demo, evaluate, find, reproduce, tune
+from coversets.cli import compare, demo, evaluate, export, find, mirex, reproduce, search, tune
 from coversets.cli.terminal import reporting, warn
 from coversets.errors import InputError, OptionError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (find.find, evaluate.evaluate, tune.tune, reproduce.reproduce, demo.demo):
+for command in (
+    find.find,
+    compare.compare,
+    search.search,
+    evaluate.evaluate,
+    tune.tune,
+    export.export,
+    reproduce.reproduce,
+    mirex.mirex,
+    demo.demo,
+):
     app.command()(command)
 
 

@@ -23,6 +23,7 @@ Partial = Annotated[bool, typer.Option("--partial", help="Count songs with no la
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cores to use.  [default: all]")]
 Scorer = Annotated[str, typer.Option(metavar="NAME", help="For audio and chroma: auto, qmax, dmax or ellis.")]
+FrameRate = Annotated[float | None, typer.Option(metavar="N", help="Frames a second of chroma input.")]
 Metric = Annotated[
     str,
     typer.Option(metavar="NAME", help="For embeddings: auto (centred, partly whitened cosine), cosine or euclidean."),

@@ -14,7 +14,7 @@ from coversets.inputs.loaded import Recordings
 from coversets.inputs.sources import load
 from coversets.methods.linkage import Upgma
 from coversets.methods.registry import check_fits
-from coversets.pipeline.collect import collect
+from coversets.pipeline.collect import Scoring, collect
 
 
 class Experiment(NamedTuple):
@@ -58,7 +58,7 @@ def chosen_experiments(name: str | None, has_collection: bool) -> list[str]:
 def real_collection(source: Any, labels: Any, *, kind: str | None, ids: Any, metric: str, scorer: str) -> Real:
     loaded = load(source, kind=kind, ids=ids)
     check_fits("scn", len(loaded.songs))
-    collection = collect(loaded, metric=metric, scorer=scorer)
+    collection = collect(loaded, Scoring(scorer, metric))[0]
     table = labels_for(collection.songs["id"], labels)
     works = table["work"].to_numpy()
     if np.bincount(works).max() < 2 or works.min() == works.max():

@@ -5,10 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from coversets import tasks
-from coversets.errors import InputError, OptionError
+from coversets.errors import InputError, OptionError, reading
 from coversets.inputs.loaded import Loaded, Matrix, Vectors, numbered
 from coversets.inputs.orientation import holds_similarities
-from coversets.inputs.text import reading
 
 MAX_MATRIX_SONGS = 500_000
 MAX_DIMENSIONS = 16_384

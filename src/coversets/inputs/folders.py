@@ -6,6 +6,8 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
 
+from coversets import layout
+
 AUDIO_SUFFIXES = frozenset(
     [
         ".aac",
@@ -129,3 +131,7 @@ def _walk(
         )
         linked += [path for name in folders if (path := Path(folder, name)).is_symlink()]
         yield from (Path(folder, name) for name in files if not name.startswith("._"))
+
+
+def holds_result(folder: Path) -> bool:
+    return (folder / layout.RUN).is_file() and (folder / layout.SETS).is_file()

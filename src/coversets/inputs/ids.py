@@ -6,6 +6,7 @@ from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import polars as pl
@@ -16,7 +17,12 @@ from coversets.inputs.tables import ROW, Table, is_frame, is_parquet, read_table
 from coversets.inputs.text import numbered_lines, read_text
 
 ID_HEADERS = ("track_id", "perf_id", "version_id", "song_id", "path", "file", "filename")
-_COLUMNS = {"id": ID_HEADERS, **dict.fromkeys(("title", "artist", "album", "date"), ()), "year": ("release_year",)}
+_COLUMNS = {
+    "id": ID_HEADERS,
+    **dict.fromkeys(("title", "artist", "album", "date", "original_date", "compilation"), ()),
+    "year": ("release_year",),
+}
+_FEATURE_SUFFIX = re.compile(r"_(hpcp|crema|cens|vamp_.*)$")
 _EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,3}$")
 
 
@@ -40,10 +46,10 @@ def with_ids(songs: pl.DataFrame, source: Any) -> pl.DataFrame:
     """Name bare rows in order. Songs that have names already keep them, and gain the table's tags."""
     given = read_ids(source)
     name = source if isinstance(source, str | PathLike) else "ids"
-    if songs["id"].dtype != pl.String:
+    if songs["id"].dtype != pl.String and not songs["id"].cast(pl.String).is_in(given["id"].implode()).all():
         if len(given) != len(songs):
             raise InputError(f"{name}: {len(given):,} ids, but the input has {len(songs):,} songs")
-        return given
+        return songs.with_columns(given)
     rows = locate(songs["id"], given["id"])
     if (rows < 0).all():
         raise InputError(f"{name}: none of its ids, such as {given['id'].first()!r}, is a song of the input")
@@ -59,12 +65,19 @@ def _stem(name: str) -> str:
     return _EXTENSION.sub("", name)
 
 
+def _base(name: str) -> str:
+    return _FEATURE_SUFFIX.sub("", _stem(name).rpartition("/")[2])
+
+
 _LOOSER: list[tuple[Callable[[str], str], Callable[[str], str]]] = [
     (str, str),
+    (unquote, unquote),
     (_stem, str),
     (str, _stem),
     (_stem, _stem),
-    (lambda name: _stem(name).rpartition("/")[2],) * 2,
+    (_base, _base),
+    (lambda name: name.rpartition("/")[2], _base),
+    (_base, lambda name: name.rpartition("/")[2]),
 ]
 
 

@@ -20,28 +20,36 @@ _ANSWERS = {"1": True, "1.0": True, "1,0": True, "true": True, "yes": True, "y":
 
 
 def read_known(source: Any) -> pl.DataFrame:
-    """`a`, `b` and a boolean `same`, from a file, a frame or a sequence of such triples."""
+    """`a`, `b` and a boolean `same` that is null for undecided, from a file, a frame or a sequence of such triples."""
     if not isinstance(source, str | PathLike) and not is_frame(source):
-        triples = [[str(cell) for cell in triple] for triple in source]
+        triples = [[None if cell is None else str(cell) for cell in triple] for triple in source]
         if any(len(triple) != 3 for triple in triples):
             raise InputError("known: each item must be (a, b, same)")
         source = pl.DataFrame(triples, dict.fromkeys(["a", "b", "same"], pl.String), orient="row")
     table = read_table(source, {"a": (), "b": (), "same": ()}, ["a", "b", "same"])
-    answers = table.text("same")
+    answers = table.text("same", required=False)
     same = answers.str.to_lowercase().replace_strict(_ANSWERS, default=None, return_dtype=pl.Boolean)
-    if same.has_nulls():
-        row = same.is_null().arg_true()[0]
+    for row in (same.is_null() & answers.is_not_null()).arg_true()[:1]:
         table.refuse(row, f"same must be 1 or 0, not {answers[row]!r}")
     return pl.DataFrame([table.text("a"), table.text("b"), same])
 
 
-def known_for(ids: pl.Series, pairs: pl.DataFrame) -> Known:
-    """The pairs as rows. An id that is not a song, or a contradiction, is an error."""
+def with_own_ids(ids: pl.Series, pairs: pl.DataFrame) -> pl.DataFrame:
+    """The pairs, spelled as the songs' ids are. One that names no song is an error."""
     names = pl.concat([pairs["a"], pairs["b"]])
     rows = locate(names, ids)
     if (rows < 0).any():
         raise InputError(f"known pairs: {names[int(np.argmin(rows))]!r} is not a song of the input")
-    rows, is_same = np.sort(rows.reshape(2, -1).T), pairs["same"].to_numpy()
+    spelled = ids.gather(rows).cast(pl.String)
+    return pairs.with_columns(a=spelled[: len(pairs)], b=spelled[len(pairs) :])
+
+
+def known_for(ids: pl.Series, pairs: pl.DataFrame) -> Known:
+    """The decided pairs as rows. A contradiction is an error."""
+    if (pairs := pairs.drop_nulls("same")).is_empty():
+        return Known()
+    rows = np.sort(locate(pl.concat([pairs["a"], pairs["b"]]), ids).reshape(2, -1).T)
+    is_same = pairs["same"].to_numpy()
     same, different = np.unique(rows[is_same], axis=0), np.unique(rows[~is_same], axis=0)
     same = same[same[:, 0] != same[:, 1]]
     groups = components(len(ids), *same.T)

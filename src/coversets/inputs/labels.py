@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from coversets.errors import InputError
+from coversets.inputs import label_formats
 from coversets.inputs.ids import ID_HEADERS, locate
-from coversets.inputs.tables import is_frame, plain_text, read_table
+from coversets.inputs.tables import is_frame, is_parquet, plain_text, read_table, text_table
+from coversets.inputs.text import read_text
 from coversets.progress import counted, log
 
 _COLUMNS = {
@@ -20,14 +23,27 @@ _COLUMNS = {
 }
 
 
-def read_labels(source: Any) -> pl.DataFrame:
-    """`id`, `work` (null for a lone song), and `original` and `split` if the source has them."""
+def read_labels(source: Any) -> tuple[pl.DataFrame, bool]:
+    """`id`, `work` (null for a lone song) and any of `original`, `split` and `alias`, and whether lone songs are left out."""
     if isinstance(source, Mapping):
         works = [None if work is None else str(work) for work in source.values()]
         source = pl.DataFrame({"id": list(map(str, source)), "work": works}, {"id": pl.String, "work": pl.String})
-    table = read_table(source, _COLUMNS, ["id", "work"])
+    if is_frame(source) or is_parquet(path := Path(source)):
+        table = read_table(source, _COLUMNS, ["id", "work"])
+    elif path.is_dir():
+        return label_formats.from_folders(path), False
+    elif path.suffix.lower() == ".jsonl":
+        return label_formats.from_json_lines(path), False
+    elif found := text_table(path, data := read_text(path), _COLUMNS, ["id", "work"]):
+        table = found
+    elif published := label_formats.from_text(path, data):
+        return published
+    else:
+        raise InputError(
+            f"{path}: labels need a header with the columns id and work, or one of the formats in the docs"
+        )
     others = (table.text(column, required=False) for column in ("work", "original", "split") if column in table)
-    return pl.DataFrame([table.unique_text("id"), *others])
+    return pl.DataFrame([table.unique_text("id"), *others]), False
 
 
 def labels_for(ids: pl.Series, source: Any, *, partial: bool = False) -> pl.DataFrame:
@@ -38,7 +54,8 @@ def labels_for(ids: pl.Series, source: Any, *, partial: bool = False) -> pl.Data
     """
     if isinstance(source, str | PathLike | Mapping) or is_frame(source):
         name = str(source) if isinstance(source, str | PathLike) else "labels"
-        labels = _aligned(ids, read_labels(source), name, partial)
+        labels, omits_lone = read_labels(source)
+        labels = _aligned(ids, labels, name, partial or omits_lone)
     else:
         works = [None if work is None or work != work else str(work) for work in source]
         if len(works) != len(ids):
@@ -63,7 +80,14 @@ def integer_labels(names: pl.Series) -> np.ndarray:
 
 
 def _aligned(ids: pl.Series, labels: pl.DataFrame, name: str, partial: bool) -> pl.DataFrame:
+    if labels.is_empty():
+        raise InputError(f"{name}: has no labels")
+    for repeated in labels["id"].filter(labels["id"].is_duplicated())[:1]:
+        raise InputError(f"{name}: {repeated!r} is a version of two works")
     rows = locate(ids, labels["id"])
+    if "alias" in labels and (rows < 0).all():
+        labels = labels.drop_nulls("alias").unique("alias", maintain_order=True) if labels["alias"].count() else labels
+        rows = locate(ids, labels["alias"].fill_null(labels["id"]))
     is_bare = len(ids) == len(labels) and (ids.cast(pl.String) == pl.Series(np.arange(len(ids))).cast(pl.String)).all()
     if is_bare and (rows < 0).any():
         log.warning("The songs have row numbers for ids, so the labels are taken in row order.")

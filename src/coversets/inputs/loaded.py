@@ -1,5 +1,6 @@
 """What the readers return. `songs` has a row per song: `id`, then any tags. Bare rows have integer ids from 0."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,6 +13,8 @@ KINDS = ("audio", "chroma", "embeddings", "distance", "similarity", "neighbours"
 AUDIO_TAGS = ("title", "artist", "album", "date", "original_date", "compilation", "work_id")
 TAGS = (*AUDIO_TAGS, "year")
 
+Item = Path | tuple[Path, str] | np.ndarray
+
 
 @dataclass(frozen=True, kw_only=True)
 class Loaded:
@@ -21,10 +24,15 @@ class Loaded:
 
 @dataclass(frozen=True, kw_only=True)
 class Recordings(Loaded):
-    """Files of audio, or of chroma."""
+    """Audio or chroma. An item is a file, a file and one recording's name in it, or chroma frames.
 
-    paths: list[Path]
+    Ids are paths below `root`, if there is one. `array` is the feature to take from HDF5 files.
+    """
+
+    items: Sequence[Item]
     kind: str
+    root: Path | None = None
+    array: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +43,10 @@ class Matrix(Loaded):
 
 @dataclass(frozen=True, kw_only=True)
 class Vectors(Loaded):
+    """A row per song, or with `segment_starts` a run of rows."""
+
     values: np.ndarray
+    segment_starts: np.ndarray | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,25 +2,43 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import isqrt
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
+import polars as pl
+import scipy.sparse
 
-from coversets.errors import InputError, OptionError
+from coversets.errors import InputError, OptionError, reading
+from coversets.inputs import archives, campaigns, grids, lists
 from coversets.inputs.arrays import from_array, read_npy
-from coversets.inputs.folders import AUDIO_SUFFIXES, find_files
+from coversets.inputs.chroma_files import twelve_bins
+from coversets.inputs.folders import AUDIO_SUFFIXES
 from coversets.inputs.ids import with_ids
-from coversets.inputs.loaded import KINDS, Loaded, Recordings, named
-from coversets.inputs.text import reading
+from coversets.inputs.loaded import KINDS, Loaded, Recordings, named, numbered
+from coversets.inputs.playlists import is_audio_list
+from coversets.inputs.recordings import from_files
+from coversets.inputs.tables import as_polars, find_columns, is_frame, is_parquet, parquet_errors, text_table
+from coversets.inputs.text import first_lines, read_text
+
+_PICKLE_SUFFIXES = (".pkl", ".pickle", ".pt", ".pth", ".joblib")
 
 
-def load(source: Any, *, kind: str | None = None, ids: Any = None, exclude: Sequence[str] = ()) -> Loaded:
+def load(
+    source: Any, *, kind: str | None = None, ids: Any = None, exclude: Sequence[str] = (), array: str | None = None
+) -> Loaded:
     if kind is not None and kind not in KINDS:
         raise OptionError(f"unknown kind {kind!r}: choose from {', '.join(KINDS)}")
     paths = paths_in(source)
-    loaded = _from_paths(paths, kind, exclude) if paths else from_array(np.asarray(source), kind, "the array")
+    for path in paths:
+        with reading(path):
+            path.stat()
+    if len(paths) == 1 and not paths[0].is_dir() and kind not in ("audio", "chroma"):
+        loaded = _from_file(paths[0], kind, array) or from_files(paths, kind, exclude, array)
+    else:
+        loaded = from_files(paths, kind, exclude, array) if paths else _from_object(source, kind)
     return loaded if ids is None else replace(loaded, songs=with_ids(loaded.songs, ids))
 
 
@@ -33,14 +51,80 @@ def paths_in(source: Any) -> list[Path]:
     return []
 
 
-def _from_paths(paths: list[Path], kind: str | None, exclude: Sequence[str]) -> Loaded:
-    for path in paths:
-        with reading(path):
-            path.stat()
-    if len(paths) == 1 and paths[0].suffix.lower() == ".npy" and not paths[0].is_dir():
-        return from_array(read_npy(paths[0]), kind, str(paths[0]))
-    found = find_files(paths, exclude)
-    files = {name: path for name, path in found.files.items() if path.suffix.lower() in AUDIO_SUFFIXES}
-    if not files:
-        raise InputError(f"{', '.join(map(str, paths))}: no audio files found")
-    return Recordings(songs=named(list(files)), paths=list(files.values()), kind="audio", skipped=found.skipped)
+def _from_object(source: Any, kind: str | None) -> Loaded:
+    if kind == "chroma":
+        is_named = isinstance(source, dict)
+        frames = [
+            twelve_bins(np.asarray(song), f"song {key}")
+            for key, song in (source.items() if is_named else enumerate(source))
+        ]
+        if not frames:
+            raise InputError("there are no songs")
+        return Recordings(
+            songs=named(list(map(str, source))) if is_named else numbered(len(frames)), items=frames, kind=kind
+        )
+    if scipy.sparse.issparse(source):
+        return lists.from_sparse(source, kind, "the sparse matrix")
+    if is_frame(source):
+        return _from_frame(as_polars(source).lazy(), kind, "the data frame")
+    if isinstance(source, tuple) and len(source) == 2 and all(np.ndim(part) == 2 for part in source):
+        return lists.from_search_results(np.asarray(source[0]), np.asarray(source[1]), kind, "the search results")
+    try:
+        values = source.astype(np.float64).filled(np.nan) if np.ma.isMaskedArray(source) else np.asarray(source)
+    except ValueError as error:
+        raise InputError("the rows differ in length: for a list of chroma arrays, say kind='chroma'") from error
+    return from_array(values, kind, "the array")
+
+
+def _from_frame(frame: pl.LazyFrame, kind: str | None, name: str) -> Loaded:
+    places = find_columns(frame.collect_schema().names(), lists.COLUMNS)
+    if not places.keys() >= {"query", "match"}:
+        return grids.from_frame(frame.collect(), _not_neighbours(kind, name), name)
+
+    def refuse(row: int, problem: str) -> NoReturn:
+        raise InputError(f"{name}, row {row + 1}: {problem}")
+
+    return lists.from_frame(
+        frame.select(pl.nth(place).alias(ours) for ours, place in places.items()), kind, name, refuse
+    )
+
+
+def _not_neighbours(kind: str | None, name: object) -> str | None:
+    if kind == "neighbours":
+        raise InputError(f"{name}: neighbour lists need a header with query, match, and distance or similarity")
+    return kind
+
+
+def _from_file(path: Path, kind: str | None, array: str | None) -> Loaded | None:
+    """Scores, or None for a recording or a list of them."""
+    suffix = path.suffix.lower()
+    if suffix in AUDIO_SUFFIXES:
+        return None
+    if suffix in _PICKLE_SUFFIXES:
+        raise InputError(f"{path}: is a pickle, which can run code and is never loaded: save the numbers as .npy")
+    if suffix == ".npy":
+        return from_array(read_npy(path), kind, str(path))
+    if suffix == ".npz" or suffix in archives.HDF5_SUFFIXES:
+        loaded, ids = (archives.read_npz if suffix == ".npz" else archives.read_hdf5)(path, kind, array)
+        return loaded if ids is None else replace(loaded, songs=with_ids(loaded.songs, ids))
+    if path.name.endswith("_dmat") and (size := isqrt(path.stat().st_size // 4)) and path.stat().st_size == 4 * size**2:
+        return from_array(np.memmap(path, np.float32, "r", shape=(size, size)), kind, str(path))  # acoss's raw matrix.
+    if is_parquet(path):
+        with parquet_errors(path):
+            return _from_frame(pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False), kind, str(path))
+    return _from_text(path, read_text(path), kind)
+
+
+def _from_text(path: Path, data: bytes, kind: str | None) -> Loaded | None:
+    if table := text_table(path, data, lists.COLUMNS, ["query", "match"], numeric=lists.VALUE_COLUMNS):
+        return lists.from_table(table, kind)
+    lines = [line for line in first_lines(path, data, 20) if line.strip()]
+    if campaigns.is_mirex_matrix(lines, data):
+        return campaigns.read_mirex_matrix(path, data, kind)
+    if campaigns.is_trec_run(lines):
+        return campaigns.read_trec_run(path, data, kind)
+    if campaigns.is_mirex_sparse(lines):
+        return campaigns.read_mirex_sparse(path, data, kind)
+    if is_audio_list(path, lines):
+        return None
+    return grids.from_text(path, data, _not_neighbours(kind, path))

@@ -5,7 +5,8 @@ Headers are matched by their letters and digits alone, in any case. Cells are te
 
 import csv
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from io import StringIO
 from os import PathLike
@@ -16,12 +17,13 @@ import numpy as np
 import polars as pl
 
 from coversets.cells import unguarded
-from coversets.errors import InputError
+from coversets.errors import InputError, reading
 from coversets.inputs.numbers import NumberError, parse_numbers
-from coversets.inputs.text import cells_of, first_lines, read_text, reading
+from coversets.inputs.text import cells_of, first_lines, read_text
 
 Columns = Mapping[str, Sequence[str]]  # Our name for each column, and the other headers that mean it.
 _TITLE_LINES = 30
+_LONGEST_HEADER = 5_000
 _DELIMITERS = ",;\t|"
 ROW = "#"
 
@@ -76,7 +78,7 @@ def plain_header(header: object) -> str:
     return re.sub(r"[\W_]", "", str(header)).lower()
 
 
-def find_columns(headers: Sequence[object], columns: Columns) -> dict[str, int]:
+def find_columns(headers: Sequence[object], columns: Columns, where: str = "the table") -> dict[str, int]:
     """Where each of our columns is. Our own name for it wins over the other spellings."""
     plain = [plain_header(header) for header in headers]
     found: dict[str, int] = {}
@@ -85,7 +87,7 @@ def find_columns(headers: Sequence[object], columns: Columns) -> dict[str, int]:
         places = (plain.index(spelling) for spelling in spellings if spelling in plain)
         if (place := next((place for place in places if place not in found.values()), None)) is not None:
             if plain.count(plain[place]) > 1:
-                raise InputError(f"two columns are named {str(headers[place])!r}")
+                raise InputError(f"{where}: two columns are named {str(headers[place])!r}")
             found[name] = place
     return found
 
@@ -97,18 +99,21 @@ def is_frame(source: object) -> bool:
 def as_polars(frame: Any) -> pl.DataFrame:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return frame.lazy().collect()
-    if frame.columns.has_duplicates:
+    if frame.index.name is not None or frame.index.dtype.kind not in "iu":  # The index holds ids.
+        frame = frame.reset_index(allow_duplicates=True)
+    if len(set(map(str, frame.columns))) < len(frame.columns):
         raise InputError("the data frame has two columns of one name")
-    # Column by column, since Polars' own conversion needs PyArrow.
-    return pl.DataFrame(
-        pl.Series(str(name), values.to_numpy())
-        if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf"
-        else pl.Series(
-            str(name),
-            [None if gap else str(value) for value, gap in zip(values, values.isna(), strict=True)],
-            pl.String,
-        )
-        for name, values in frame.items()
+    return pl.DataFrame([_from_pandas(str(name), values) for name, values in frame.items()])
+
+
+def _from_pandas(name: str, values: Any) -> pl.Series:
+    """Polars' own conversion needs PyArrow."""
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
+        return pl.Series(name, values.to_numpy())
+    if len(values) and isinstance(values.iloc[0], list | np.ndarray):
+        return pl.Series(name, [np.asarray(vector, float) for vector in values])
+    return pl.Series(
+        name, [None if gap else str(value) for value, gap in zip(values, values.isna(), strict=True)], pl.String
     )
 
 
@@ -116,12 +121,18 @@ def is_parquet(path: Path) -> bool:
     return path.suffix.lower() in (".parquet", ".pq")
 
 
-def read_parquet(path: Path) -> pl.DataFrame:
+@contextmanager
+def parquet_errors(path: Path) -> Iterator[None]:
     try:
-        with reading(path), path.open("rb") as file:
-            return pl.read_parquet(file)
+        with reading(path):
+            yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"{path}: not a whole Parquet file") from error
+
+
+def read_parquet(path: Path) -> pl.DataFrame:
+    with parquet_errors(path), path.open("rb") as file:
+        return pl.read_parquet(file)
 
 
 def read_table(source: Any, columns: Columns, required: Sequence[str]) -> Table:
@@ -151,33 +162,51 @@ def frame_table(frame: pl.DataFrame, name: str, columns: Columns, required: Sequ
     return Table(chosen.with_row_index(ROW, 1), name)
 
 
-def text_table(path: Path, data: bytes, columns: Columns, required: Sequence[str]) -> Table | None:
+def text_table(
+    path: Path, data: bytes, columns: Columns, required: Sequence[str], numeric: Collection[str] = ()
+) -> Table | None:
     """The header is the first line that has the required names, and its delimiter is the table's."""
     for skipped, line in enumerate(first_lines(path, data, _TITLE_LINES)):
         for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
-            headers = cells_of(line[:100_000], delimiter)
-            try:
-                places = find_columns(headers, columns)
-            except InputError as error:
-                raise InputError(f"{path}, line {skipped + 1}: {error}") from None
-            if places.keys() >= set(required):
-                frame = read_cells(path, data, delimiter, skipped + 1, len(headers))
+            headers = cells_of(line, delimiter) if len(line) < _LONGEST_HEADER else []
+            if all(
+                {plain_header(name) for name in (ours, *columns[ours])} & set(map(plain_header, headers))
+                for ours in required
+            ):
+                places = find_columns(headers, columns, f"{path}, line {skipped + 1}")
+                frame = read_cells(
+                    path,
+                    data,
+                    delimiter,
+                    skipped + 1,
+                    len(headers),
+                    {places[name] for name in numeric if name in places},
+                )
                 chosen = frame.select(ROW, *(pl.col(str(place)).alias(name) for name, place in places.items()))
                 return Table(chosen, str(path), "line")
     return None
 
 
-def read_cells(path: Path, data: bytes, delimiter: str, skipped: int, width: int) -> pl.DataFrame:
-    """Text columns named `0`, `1` and so on, with `ROW`, less the empty rows."""
-    schema = {str(place): pl.String for place in range(width)}
-    try:
-        frame = pl.read_csv(
-            data, has_header=False, separator=delimiter, skip_lines=skipped, schema=schema, raise_if_empty=False
-        ).with_row_index(ROW, skipped + 1)
-    except pl.exceptions.PolarsError:
-        frame = _read_loosely(path, data, delimiter, skipped, schema)
+def read_cells(
+    path: Path, data: bytes, delimiter: str, skipped: int, width: int, numeric: Collection[int] = ()
+) -> pl.DataFrame:
+    """Columns named `0`, `1` and so on, with `ROW`, less the empty rows.
+
+    They are text, but for the `numeric` places if all of those hold plain numbers.
+    """
+    texts: dict[str, Any] = {str(place): pl.String for place in range(width)}
+    typed = texts | {str(place): pl.Float64 for place in numeric}
+    for schema in [typed, texts] if numeric else [texts]:
+        with suppress(pl.exceptions.PolarsError):
+            frame = pl.read_csv(
+                data, has_header=False, separator=delimiter, skip_lines=skipped, schema=schema, raise_if_empty=False
+            ).with_row_index(ROW, skipped + 1)
+            break
+    else:
+        frame = _read_loosely(path, data, delimiter, skipped, texts)
     if frame["0"].has_nulls() or frame[str(width - 1)].has_nulls():
-        frame = frame.filter(pl.any_horizontal(pl.exclude(ROW).str.strip_chars() != ""))
+        is_filled = [pl.col(pl.String).str.strip_chars() != "", pl.col(pl.Float64).is_not_null()]
+        frame = frame.filter(pl.any_horizontal(is_filled))
     return frame
 
 

@@ -3,28 +3,16 @@
 import codecs
 import csv
 from collections.abc import Iterator
-from contextlib import contextmanager
 from io import BytesIO
 from itertools import islice
 from pathlib import Path
 
 import charset_normalizer
 
-from coversets.errors import InputError
+from coversets.errors import InputError, reading
 
 MAX_LINE_BYTES = 16 << 20  # A row of a matrix of half a million songs.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Turn a failure to open or read this file into our error."""
-    try:
-        yield
-    except FileNotFoundError as error:
-        raise InputError(f"{path}: no such file or folder") from error
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}") from error
 
 
 def read_text(path: Path) -> bytes:

@@ -27,6 +27,7 @@ UNIT = 176  # The product of two frames fits in 16 bits, rounding included.
 MAX_FRAMES = 16_000  # So do two half points per frame.
 MAX_STACK = 16  # And so does a stack of products, each divided by 16.
 MARGIN = LANES  # Zeros before each row of 16-bit values, which steps from the left read.
+LIKELIEST_KEY = np.array([-1])
 _HIGHEST = 32_000  # Dmax can earn more than two half points per frame.
 _LEAST_LEVEL = 2  # Below this, a similarity is the pair's mean plus rounding: two drones match nowhere.
 
@@ -240,13 +241,41 @@ def recurrence(
 
 
 @kernel
-def alignment_score(first: np.ndarray, second: np.ndarray, stack: int, kappa: float, wide: bool) -> float:
-    """Qmax of two songs, or Dmax if `wide`, in the key in which their mean frames agree best."""
-    if min(len(first), len(second)) < stack:
-        return 0.0
+def best_key(first: np.ndarray, second: np.ndarray) -> int:
+    """The semitones that the second song is above the first, by their mean frames."""
+    return int(key_fit(mean_frame(first), mean_frame(second)).argmax())
+
+
+@kernel
+def scores_in_keys(
+    first: np.ndarray, second: np.ndarray, shifts: np.ndarray, stack: int, kappa: float, wide: bool
+) -> np.ndarray:
+    """Qmax, or Dmax if `wide`, for each key shift. A shift of -1 is the one in which the mean frames agree best."""
+    scores = np.zeros(len(shifts))
     fit = key_fit(mean_frame(first), mean_frame(second))
-    shift = int(fit.argmax())
-    plot, by_row, by_column = recurrence(first, second, shift, fit[shift], stack, kappa)
-    if wide:
-        return longest_wide_path(plot, by_row, by_column) / 2
-    return longest_path(plot, by_row, by_column, short_rows(3, MARGIN + len(by_column))) / 2
+    for index in range(len(shifts) if min(len(first), len(second)) >= stack else 0):
+        shift = int(fit.argmax()) if shifts[index] < 0 else shifts[index]
+        plot, by_row, by_column = recurrence(first, second, shift, fit[shift], stack, kappa)
+        if wide:
+            scores[index] = longest_wide_path(plot, by_row, by_column) / 2
+        else:
+            scores[index] = longest_path(plot, by_row, by_column, short_rows(3, MARGIN + len(by_column))) / 2
+    return scores
+
+
+@kernel
+def sketch_scores(sketch: np.ndarray, frames: np.ndarray, starts: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Qmax for its length against each of these sketches, in the likeliest key, and in the next if that is close."""
+    scores, mean, stack = np.zeros(len(rows)), mean_frame(sketch), 3
+    for index in range(len(rows)):
+        other = frames[starts[rows[index]] : starts[rows[index] + 1]]
+        fit = key_fit(mean, mean_frame(other))
+        close = fit.max() - 0.5 * (fit.max() - fit.mean())
+        for _ in range(2 if min(len(sketch), len(other)) >= stack else 0):
+            shift = int(fit.argmax())
+            if fit[shift] >= close:
+                plot, by_row, by_column = recurrence(sketch, other, shift, fit[shift], stack, 0.06)
+                score = longest_path(plot, by_row, by_column, short_rows(3, MARGIN + len(by_column)))
+                scores[index], fit[shift] = max(scores[index], score), -np.inf
+        scores[index] = (scores[index] + 1) / (1 + len(sketch) * len(other)) ** 0.25
+    return scores

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from coversets.errors import InputError, OptionError
-from coversets.matching.alignment import MAX_FRAMES, MAX_STACK, alignment_score, quantise
+from coversets.matching.alignment import LIKELIEST_KEY, MAX_FRAMES, MAX_STACK, quantise, scores_in_keys
 
 STACK, KAPPA = 9, 0.095
 
@@ -32,7 +32,7 @@ def qmax(a: ArrayLike, b: ArrayLike, *, stack: int = STACK, kappa: float = KAPPA
     """
     if not 1 <= stack <= MAX_STACK or not 0 < kappa <= 1:
         raise OptionError(f"stack must be 1 to {MAX_STACK} and kappa in (0, 1], not {stack} and {kappa}")
-    return alignment_score(_checked(a, "a"), _checked(b, "b"), int(stack), float(kappa), False)
+    return float(scores_in_keys(_checked(a, "a"), _checked(b, "b"), LIKELIEST_KEY, int(stack), float(kappa), False)[0])
 
 
 def _checked(chroma: ArrayLike, name: str) -> np.ndarray:

@@ -6,14 +6,22 @@ from typing import Any
 import numpy as np
 
 from coversets.errors import OptionError
-from coversets.matching import ellis
-from coversets.matching.alignment import alignment_score, quantise
+from coversets.matching import ellis, fusion
+from coversets.matching.alignment import LIKELIEST_KEY, quantise, scores_in_keys
 from coversets.matching.qmax import KAPPA, STACK
 
 
 class Scorer(ABC):
+    name: str
     title: str
     feature: str
+    keeps_time = True  # Whether `frames` are evenly spaced, so that passages can be timed.
+    version = 1  # Raise it whenever distances change, so that libraries do not mix old with new.
+    all_pairs_up_to: int  # Songs. Past this, all pairs would take two cores more than a few minutes.
+    # The chance level: the distance that one unrelated pair in 500 reaches, and the ratio of distances over which
+    # that share changes e-fold, as a logarithm.
+    even_odds: float
+    odds_scale: float
 
     @abstractmethod
     def song(self, features: list[np.ndarray]) -> Any: ...
@@ -21,29 +29,58 @@ class Scorer(ABC):
     @abstractmethod
     def distance(self, first: Any, second: Any) -> float: ...
 
+    @abstractmethod
+    def frames(self, features: list[np.ndarray]) -> np.ndarray:
+        """The features as non-negative frames, about 4.3 a second, with 12 bins per view."""
+
+    def log_odds(self, distances: np.ndarray, songs: int = 2) -> np.ndarray:
+        """That a pair is one song. Among more songs, chance has more tries."""
+        return np.log(self.even_odds / np.maximum(distances, 1e-9)) / self.odds_scale - 0.6 * np.log(max(1, songs - 1))
+
+
+class Fusion(Scorer):
+    name, title, feature, all_pairs_up_to = "auto", "harmony, bass and melody", "views", 800
+    even_odds, odds_scale = 0.6, 0.13
+
+    def song(self, features: list[np.ndarray]) -> fusion.Song:
+        return fusion.Song(features[0])
+
+    def distance(self, first: fusion.Song, second: fusion.Song) -> float:
+        return fusion.best_match(first, second).distance
+
+    def frames(self, features: list[np.ndarray]) -> np.ndarray:
+        return features[0]
+
 
 class Qmax(Scorer):
     """The root of the length over the score, with the geometric mean of both lengths."""
 
-    title, feature, wide = "Qmax", "chroma", False
+    name, title, feature, all_pairs_up_to, wide = "qmax", "Qmax", "chroma", 3_000, False
+    even_odds, odds_scale = 0.17, 0.15
 
     def song(self, features: list[np.ndarray]) -> np.ndarray:
         return quantise(features[0])
 
     def distance(self, first: np.ndarray, second: np.ndarray) -> float:
-        return (len(first) * len(second)) ** 0.25 / max(1, alignment_score(first, second, STACK, KAPPA, self.wide))
+        score = scores_in_keys(first, second, LIKELIEST_KEY, STACK, KAPPA, self.wide)[0]
+        return (len(first) * len(second)) ** 0.25 / max(1, score)
+
+    def frames(self, features: list[np.ndarray]) -> np.ndarray:
+        return np.repeat(np.rint(255 * features[0].clip(min=0)).astype(np.uint8), 2, axis=0)
 
 
 class Dmax(Qmax):
     """Chen, Li and Xiao's variant."""
 
-    title, wide = "Dmax", True
+    name, title, wide = "dmax", "Dmax", True
+    even_odds, odds_scale = 0.07, 0.13
 
 
 class Ellis(Scorer):
     """The reciprocal of the peak."""
 
-    title, feature = "Ellis and Cotton's cross-correlation", "beats"
+    name, title, feature, all_pairs_up_to = "ellis", "Ellis and Cotton's cross-correlation", "beats", 800
+    even_odds, odds_scale, keeps_time = 1.0, 0.15, False
 
     def song(self, features: list[np.ndarray]) -> ellis.BeatSong:
         return ellis.BeatSong(features)
@@ -51,8 +88,11 @@ class Ellis(Scorer):
     def distance(self, first: ellis.BeatSong, second: ellis.BeatSong) -> float:
         return 1 / max(1e-3, ellis.peak(first, second))
 
+    def frames(self, features: list[np.ndarray]) -> np.ndarray:
+        return np.rint(255 * features[1]).astype(np.uint8)  # The faster beats: near that rate, but not steady.
 
-SCORERS: dict[str, Scorer] = {"auto": Qmax(), "qmax": Qmax(), "dmax": Dmax(), "ellis": Ellis()}
+
+SCORERS: dict[str, Scorer] = {scorer.name: scorer for scorer in (Fusion(), Qmax(), Dmax(), Ellis())}
 
 
 def scorer_named(name: str) -> Scorer:

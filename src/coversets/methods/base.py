@@ -8,7 +8,7 @@ import numpy as np
 
 from coversets.collection import Grouping
 from coversets.errors import OptionError
-from coversets.methods.surprise import DEPTH, fit_chance
+from coversets.methods.surprise import DEPTH, depth_for, fit_chance
 from coversets.scores import Scores
 
 Parameters = dict[str, Any]
@@ -57,7 +57,7 @@ def default_limit(scores: Scores, false_cost: float) -> float:
 
     It lies below every distance if no threshold gains anything.
     """
-    graph = scores.nearest(DEPTH)
+    graph = scores.nearest(depth_for(scores.size))
     if (chance := fit_chance(graph)) is None:
         return float(graph.distances.min(initial=0)) - 1
     ordered = np.sort(chance.distances)

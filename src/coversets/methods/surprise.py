@@ -15,6 +15,11 @@ from coversets.graph import Graph
 DEPTH = 50
 
 
+def depth_for(size: int) -> int:
+    """How many neighbours to look at. A very large collection makes do with fewer."""
+    return DEPTH if size <= 200_000 else 20
+
+
 @dataclass(frozen=True)
 class Chance:
     """Each song's line, in units where the collection's typical line is `distance = log(rank)`.
@@ -53,6 +58,12 @@ def fit_chance(graph: Graph) -> Chance | None:
     level = np.where(listed, level - typical, 0)
     distances = _rescaled(graph.distances, origin, unit)
     return Chance(origin, unit, distances, level.astype(np.float32), slope.astype(np.float32))
+
+
+def flat_chance(graph: Graph) -> Chance:
+    """A stand-in where all distances are equal."""
+    zeros = np.zeros(graph.size, np.float32)
+    return Chance(float(graph.distances[0]), 1.0, np.zeros(len(graph.distances), np.float32), zeros, zeros + 1)
 
 
 @kernel

@@ -1,106 +1,102 @@
-"""Scores from one vector per song.
-
-`cosine` is 1 minus the cosine, and `euclidean` the plain distance. `auto` is the cosine after centring and
-partial whitening: the few strongest directions of an embedding hold style, which unrelated songs share.
-"""
+"""Scores from one vector per song, or from several, of which the nearest two count."""
 
 import numpy as np
 
 from coversets import tasks
-from coversets.errors import OptionError
+from coversets.compiled import kernel
+from coversets.graph import Graph, owners, starts_of
+from coversets.neighbours.search import exact_rows, nearest_rows
+from coversets.neighbours.space import Space, fit_space
 from coversets.scores import Scores, hide_self
 
-METRICS = ("auto", "cosine", "euclidean")
-_STYLE_DIRECTIONS = 30
-_WHITENING_POWER = 0.4
-_BLOCK = 16_384
-_EXACT_UP_TO = 5_000  # Double precision, rounded once, keeps ties and results the same in any row order.
+WHOLE_ROWS_UP_TO = 20_000  # Vectors. Past this only the nearest are searched for, and no row is held.
+_SEGMENT_SURPLUS = 4  # A song's segments crowd each other's lists.
 
 
 class EmbeddingScores(Scores):
-    def __init__(self, vectors: np.ndarray, metric: str = "auto") -> None:
-        if metric not in METRICS:
-            raise OptionError(f"unknown metric {metric!r}: choose from {', '.join(METRICS)}")
-        super().__init__(len(vectors))
-        self.euclidean = metric == "euclidean"
-        self.vectors = _prepared(vectors, metric, np.float64 if len(vectors) <= _EXACT_UP_TO else np.float32)
-        self._half_squares = np.einsum("ij,ij->i", self.vectors, self.vectors) / 2
+    """Song `i` has the vectors `starts[i]` to `starts[i + 1]`, which are already placed in the space."""
+
+    def __init__(self, vectors: np.ndarray, space: Space, starts: np.ndarray | None = None) -> None:
+        self.vectors, self.space = vectors, space
+        self.starts = np.arange(len(vectors) + 1) if starts is None else starts
+        super().__init__(len(self.starts) - 1)
+        self._is_segmented = self.size < len(vectors)
+        half_squares = np.einsum("ij,ij->i", vectors, vectors) / 2
         # A vector of zeros has no direction, so it is near nothing.
-        self._blank = np.zeros(self.size, bool) if self.euclidean else self._half_squares == 0
+        self._offsets = (
+            half_squares if space.euclidean else np.where(half_squares > 0, 0.5, np.inf).astype(vectors.dtype)
+        )
+
+    @classmethod
+    def of(cls, vectors: np.ndarray, metric: str = "auto", starts: np.ndarray | None = None) -> "EmbeddingScores":
+        space = fit_space(vectors, metric)
+        return cls(space.placed(vectors), space, starts)
+
+    def blocks(self) -> list[range]:
+        return tasks.blocks(self.size, (1 << 22) * self.size // len(self.vectors) ** 2)
 
     def rows(self, songs: range) -> np.ndarray:
-        block = slice(songs.start, songs.stop)
-        products = self.vectors[block] @ self.vectors.T
-        rows = self._distances(products, self._half_squares[block, None], self._half_squares)
-        rows[self._blank[block]] = rows[:, self._blank] = np.inf
-        return hide_self(rows, songs)
+        starts = self.starts[songs.start : songs.stop + 1]
+        block = slice(starts[0], starts[-1])
+        scale = self._offsets[block, None] + self._offsets
+        gaps = self._distances(scale - self.vectors[block] @ self.vectors.T, scale)
+        if self._is_segmented:
+            gaps = np.minimum.reduceat(np.minimum.reduceat(gaps, starts[:-1] - starts[0]), self.starts[:-1], axis=1)
+        return hide_self(gaps, songs)
 
     def between(self, queries: np.ndarray, matches: np.ndarray) -> np.ndarray:
-        products = np.empty(len(queries), self.vectors.dtype)
-        for pairs in tasks.blocks(len(queries), 512):
-            block = slice(pairs.start, pairs.stop)
-            products[block] = np.einsum("ij,ij->i", self.vectors[queries[block]], self.vectors[matches[block]])
-        distances = self._distances(products, self._half_squares[queries], self._half_squares[matches])
-        distances[self._blank[queries] | self._blank[matches]] = np.inf
-        return distances
+        return self._across(self, queries, matches)
 
-    def _distances(self, products: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        scale = first + second if self.euclidean else 1.0
-        gaps = np.subtract(scale, products, out=products)
-        gaps[gaps < 8 * np.finfo(gaps.dtype).eps * scale] = 0  # Equal vectors, but for rounding.
-        return (np.sqrt(2 * gaps) if self.euclidean else gaps).astype(np.float32, copy=False)
+    def _across(self, asking: "EmbeddingScores", queries: np.ndarray, matches: np.ndarray) -> np.ndarray:
+        sides = (asking.vectors, asking.starts, asking._offsets), (self.vectors, self.starts, self._offsets)
+        return self._distances(*_least_gaps(*sides, queries.astype(np.int32), matches.astype(np.int32)))
 
+    def _distances(self, gaps: np.ndarray, scale: np.ndarray) -> np.ndarray:
+        gaps[gaps < 8 * np.finfo(self.vectors.dtype).eps * scale] = 0  # Equal vectors, but for rounding.
+        return (np.sqrt(2 * gaps) if self.space.euclidean else gaps).astype(np.float32, copy=False)
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return np.divide(vectors, lengths, out=np.zeros_like(vectors), where=lengths > 0)
+    def _search(self, depth: int) -> Graph:
+        if len(self.vectors) <= WHOLE_ROWS_UP_TO or depth > 1000:
+            return super()._search(depth)
+        rows = nearest_rows(self.vectors, self._offsets, self._rows_wanted(depth), self.space.euclidean)
+        return Graph.from_pairs(self.size, *self._pairs(self, rows)).head(depth)
 
+    def _rows_wanted(self, depth: int) -> int:
+        return (depth + 1) * (_SEGMENT_SURPLUS if self._is_segmented else 1) + int(np.diff(self.starts).max())
 
-def _prepared(vectors: np.ndarray, metric: str, precision: type) -> np.ndarray:
-    blocks = [slice(rows.start, rows.stop) for rows in tasks.blocks(len(vectors), _BLOCK)]
-    prepared: np.ndarray = np.empty(vectors.shape, precision)
-    centre = vectors.mean(axis=0, dtype=np.float64) if metric == "euclidean" else None
-    for block in blocks:
-        values = np.asarray(vectors[block], np.float64)
-        prepared[block] = _unit(values) if centre is None else values - centre
-    if metric == "auto":
-        _whiten(prepared, blocks)
-    return prepared
+    def nearest_to(self, asking: "EmbeddingScores", depth: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Query, match and distance of at least the `depth` nearest of these songs to each of some others."""
+        return self._pairs(asking, exact_rows(asking.vectors, self.vectors, self._offsets, self._rows_wanted(depth)))
 
+    def _pairs(self, asking: "EmbeddingScores", rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        queries, matches = (
+            np.repeat(owners(asking.starts), (rows >= 0).sum(axis=1)),
+            owners(self.starts)[rows[rows >= 0]],
+        )
+        if self._is_segmented or asking._is_segmented:
+            queries, matches = np.divmod(np.unique(queries.astype(np.int64) * self.size + matches), self.size)
+        parts = [slice(part.start, part.stop) for part in tasks.blocks(len(queries), 1 << 18)] or [slice(0)]
+        distances = tasks.in_threads(lambda part: self._across(asking, queries[part], matches[part]), parts)
+        return queries, matches, np.concatenate(list(distances))
 
-def _whiten(vectors: np.ndarray, blocks: list[slice]) -> None:
-    """In place. A small collection is its own strongest directions, so it is treated more gently."""
-    present = np.asarray(vectors.any(axis=1, keepdims=True))
-    count = int(present.sum())
-    styles = min(_STYLE_DIRECTIONS, count // 5, vectors.shape[1] // 2)
-    if styles < 2:
-        return
-    centre = (vectors.sum(axis=0, dtype=np.float64) / count).astype(vectors.dtype)
-    if not _varies(vectors, present, centre, blocks):
-        return
-    for block in blocks:
-        vectors[block] -= centre * present[block]
-    strengths, directions = _main_directions(vectors, blocks, styles + 1)
-    floor = max(strengths[-1], 0.05 * strengths[0])
-    shrinkage = 1 - np.maximum(strengths / floor, 1) ** (_WHITENING_POWER - 1)
-    removed = (shrinkage[:, None] * directions).astype(vectors.dtype)
-    for block in blocks:
-        vectors[block] = _unit(vectors[block] - vectors[block] @ directions.T.astype(vectors.dtype) @ removed)
+    def subset(self, songs: np.ndarray) -> "EmbeddingScores":
+        """`songs` is a mask."""
+        counts = np.diff(self.starts)
+        return EmbeddingScores(self.vectors[np.repeat(songs, counts)], self.space, starts_of(counts[songs]))
 
 
-def _varies(vectors: np.ndarray, present: np.ndarray, centre: np.ndarray, blocks: list[slice]) -> bool:
-    return any((np.abs(vectors[block] - centre) * present[block]).max() > 1e-6 for block in blocks)
+Side = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-def _main_directions(vectors: np.ndarray, blocks: list[slice], count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The largest singular values, and their right vectors as rows."""
-    if len(vectors) < vectors.shape[1]:
-        squares, left = np.linalg.eigh(vectors @ vectors.T)
-        directions = _unit(left[:, ::-1][:, :count].T @ vectors)
-    else:
-        scatter = np.zeros((vectors.shape[1],) * 2)
-        for block in blocks:
-            scatter += vectors[block].T @ vectors[block]
-        squares, right = np.linalg.eigh(scatter)
-        directions = right[:, ::-1][:, :count].T
-    return np.sqrt(np.maximum(squares[::-1][:count], 0)), directions
+@kernel
+def _least_gaps(asking: Side, asked: Side, queries: np.ndarray, matches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Per pair of songs, the least offsets less product over their vectors, and those offsets."""
+    gaps, scales = np.full(len(queries), np.inf), np.zeros(len(queries))
+    for pair in range(len(queries)):
+        for a in range(asking[1][queries[pair]], asking[1][queries[pair] + 1]):
+            for b in range(asked[1][matches[pair]], asked[1][matches[pair] + 1]):
+                scale = asking[2][a] + asked[2][b]
+                gap = scale - np.dot(asking[0][a], asked[0][b])
+                if gap < gaps[pair]:
+                    gaps[pair], scales[pair] = gap, scale
+    return gaps, scales

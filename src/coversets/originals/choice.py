@@ -27,8 +27,18 @@ def check_rule(rule: str) -> None:
 
 
 def likely_originals(
-    labels: np.ndarray, scores: Scores, songs: pl.DataFrame | None = None, rule: str = "auto"
+    labels: np.ndarray,
+    scores: Scores,
+    songs: pl.DataFrame | None = None,
+    rule: str = "auto",
+    copy_of: np.ndarray | None = None,
 ) -> Originals:
+    """`copy_of` is the row that stands for each song's recording. Copies have no vote, and are never chosen."""
+    if copy_of is not None:
+        rows = np.arange(len(labels))
+        among_recordings = np.where(copy_of == rows, labels, labels.max() + 1 + rows)
+        is_original, basis = likely_originals(among_recordings, scores, songs, rule)
+        return Originals(is_original, basis[copy_of])
     sizes = np.bincount(labels)
     centrality = "medoid" if rule == "auto" else rule
     remoteness = distance_sums(labels, scores) if centrality == "medoid" else network_remoteness(labels, scores, rule)
@@ -42,7 +52,7 @@ def likely_originals(
         basis[dated] = BASES.index("date")
     is_original = _least_in_set(labels, remoteness) & (sizes[labels] > 1)
     basis[np.bincount(labels, is_original) > 1] = BASES.index("tie")
-    basis[sizes == 1] = 0
+    basis[sizes < 2] = 0
     return Originals(is_original, basis[labels])
 
 

@@ -9,8 +9,11 @@ from pathlib import Path
 
 import polars as pl
 
+from coversets import layout
 from coversets.cells import guarded
 from coversets.errors import InputError
+
+_STAGE = ".coversets-writing-"
 
 
 @contextmanager
@@ -18,18 +21,24 @@ def staged(folder: Path) -> Iterator[Path]:
     """A scratch folder whose files move into `folder` once all of them are written."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        stage = Path(tempfile.mkdtemp(prefix=".writing-", dir=folder))
+        stage = Path(tempfile.mkdtemp(prefix=_STAGE, dir=folder))
         try:
             yield stage
             for file in sorted(stage.iterdir()):
                 with file.open("rb+") as written:
                     os.fsync(written.fileno())
-            for file in sorted(stage.iterdir()):
+            for file in sorted(stage.iterdir(), key=lambda file: file.name != layout.RUN):  # It vouches for the rest.
                 file.replace(folder / file.name)
         finally:
             shutil.rmtree(stage, ignore_errors=True)
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror or error}") from error
+
+
+def remove_abandoned_stages(folder: Path) -> None:
+    """What a killed run left behind. Only for a folder's sole writer."""
+    for stage in folder.glob(f"{_STAGE}*"):
+        shutil.rmtree(stage, ignore_errors=True)
 
 
 def write_csv(path: Path, blocks: Iterable[pl.DataFrame]) -> None:

@@ -1,60 +1,78 @@
 """From loaded input to a collection with pair scores."""
 
-import numpy as np
+from dataclasses import dataclass
+
 import polars as pl
 
-from coversets import tasks
-from coversets.audio.analysis import MAX_MINUTES, Analysis, analyse
+from coversets.audio.analysis import MAX_MINUTES
 from coversets.collection import Collection
-from coversets.errors import InputError
-from coversets.inputs.loaded import AUDIO_TAGS, Lists, Loaded, Matrix, Recordings, Vectors
-from coversets.matching.scorers import Scorer, scorer_named
+from coversets.inputs.loaded import Lists, Loaded, Matrix, Recordings, Vectors
+from coversets.matching.scorers import scorer_named
 from coversets.neighbours.embeddings import EmbeddingScores
 from coversets.neighbours.lists import ListScores
+from coversets.neighbours.space import METRICS, check_metric
+from coversets.pipeline.embedding_library import scores_with_library
+from coversets.pipeline.listening import listen
+from coversets.pipeline.pairing import pair_scores
+from coversets.pipeline.shelf import Shelf
 from coversets.progress import counted
 from coversets.scores import MatrixScores, Scores
+from coversets.store.database import Database
+from coversets.store.vectors import vector_digests
 
-_METRICS = {"auto": "centred, partly whitened cosine", "cosine": "cosine", "euclidean": "Euclidean distance"}
+
+@dataclass(frozen=True)
+class Scoring:
+    """The options of `find` that decide the pair scores."""
+
+    scorer: str = "auto"
+    metric: str = "auto"
+    max_minutes: float = MAX_MINUTES
+    frame_rate: float | None = None
+    exhaustive: bool = False
+
+    def __post_init__(self) -> None:
+        scorer_named(self.scorer)
+        check_metric(self.metric)
 
 
-def collect(
-    loaded: Loaded, *, metric: str = "auto", scorer: str = "auto", max_minutes: float = MAX_MINUTES
-) -> Collection:
+def collect(loaded: Loaded, scoring: Scoring, database: Database | None = None) -> tuple[Collection, Shelf | None]:
+    """Recordings come with the shelf that has their features."""
     scores: Scores
-    size = len(loaded.songs)
+    size, digests = len(loaded.songs), None
     match loaded:
         case Matrix(values=values, similarity=similarity):
             scores = MatrixScores(values, similarity=similarity)
             description = f"a {size:,} by {size:,} matrix of {'similarities' if similarity else 'distances'}"
-        case Vectors(values=values):
-            scores = EmbeddingScores(values, metric)
-            description = f"{counted(size, 'embedding')} of {values.shape[1]:,} values, compared by {_METRICS[metric]}"
         case Lists(graph=graph, similarity=similarity):
             scores = ListScores(graph, negated_similarity=similarity)
-            description = f"neighbour lists with {len(graph.matches):,} {'similarities' if similarity else 'distances'}"
+            values_are = "similarities" if similarity else "distances"
+            description = f"neighbour lists of {counted(size, 'song')}, with {len(graph.matches):,} {values_are}"
+        case Vectors(values=values, segment_starts=starts):
+            digests = vector_digests(values, starts)
+            if database is None:
+                scores = EmbeddingScores.of(values, scoring.metric, starts)
+            else:
+                scores = scores_with_library(loaded, digests, scoring.metric, database)
+            tracks = "" if starts is None else f" for {counted(size, 'track')}"
+            description = f"{counted(len(values), 'embedding')} of {values.shape[1]:,} values{tracks}, compared by {METRICS[scoring.metric]}"
         case Recordings():
-            return _from_recordings(loaded, scorer_named(scorer), max_minutes)
-    return Collection(loaded.songs, scores, description, loaded.skipped)
+            return _from_recordings(loaded, scoring, database or Database(None))
+    return Collection(loaded.songs, scores, description, loaded.skipped, digests), None
 
 
-def _from_recordings(loaded: Recordings, scorer: Scorer, max_minutes: float) -> Collection:
-    outcomes = list(tasks.in_processes(analyse, loaded.paths, scorer.feature, max_minutes, label="Listening"))
-    failures = [
-        (name, reason) for name, reason in zip(loaded.songs["id"], outcomes, strict=True) if isinstance(reason, str)
-    ]
-    analyses = [outcome for outcome in outcomes if isinstance(outcome, Analysis)]
-    if not analyses:
-        raise InputError(f"no file can be used, out of {len(outcomes):,}: {failures[0][0]}: {failures[0][1]}")
-    songs = loaded.songs.filter(pl.Series([isinstance(outcome, Analysis) for outcome in outcomes]))
-    tags = pl.DataFrame([analysis.tags for analysis in analyses], dict.fromkeys(AUDIO_TAGS, pl.String))
-    songs = songs.with_columns(songs[tag.name].fill_null(tag) if tag.name in songs else tag for tag in tags)
-    prepared = [scorer.song(analysis.features) for analysis in analyses]
-    distances = np.zeros((len(songs), len(songs)), np.float32)
-    for row, values in enumerate(tasks.in_threads(_row, range(len(songs)), prepared, scorer, label="Comparing songs")):
-        distances[row, :row] = distances[:row, row] = values
-    description = f"{counted(len(songs), 'audio file')}, compared by {scorer.title}"
-    return Collection(songs, MatrixScores(distances), description, sorted(loaded.skipped + failures))
-
-
-def _row(row: int, songs: list, scorer: Scorer) -> list[float]:
-    return [scorer.distance(songs[row], other) for other in songs[:row]]
+def _from_recordings(loaded: Recordings, scoring: Scoring, database: Database) -> tuple[Collection, Shelf]:
+    scorer = scorer_named(scoring.scorer)
+    listened = listen(loaded, database, scorer, scoring.max_minutes, scoring.frame_rate)
+    shelf = Shelf(database, listened.feature, listened.digests, scorer)
+    scores, mode = pair_scores(shelf, scoring.exhaustive)
+    is_audio = loaded.kind == "audio"
+    read = (
+        counted(len(shelf), "audio file") if is_audio else f"the chroma of {counted(len(shelf), 'song')}{listened.note}"
+    )
+    title = scorer.title if is_audio or scorer.name != "auto" else "harmony"
+    description = f"{read}, compared by {title} in {mode}"
+    digests = pl.Series("digest", listened.digests, pl.Binary)
+    return Collection(
+        listened.songs, scores, description, listened.skipped, digests, loaded.root if is_audio else None
+    ), shelf

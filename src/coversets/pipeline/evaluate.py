@@ -6,19 +6,23 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from coversets.errors import InputError
+from coversets.errors import InputError, OptionError
+from coversets.evaluation.faults import precision_recall, wrong_sets
 from coversets.evaluation.originals import original_hits
 from coversets.evaluation.ranking import Lists, full_lists, ranking_measures
 from coversets.evaluation.sets import set_measures
 from coversets.inputs.labels import labels_for, original_flags
 from coversets.inputs.loaded import Recordings
-from coversets.inputs.results import read_result
+from coversets.inputs.results import SavedResult, read_result
 from coversets.inputs.sources import load, paths_in
-from coversets.layout import SETS
-from coversets.pipeline.collect import collect
+from coversets.layout import REPORT, SETS
+from coversets.outputs.files import staged
+from coversets.outputs.report import read_page, write_page
+from coversets.pipeline.collect import Scoring, collect
 from coversets.pipeline.result import Result, checked_top
 from coversets.progress import log
 from coversets.ranking import Ranked, input_order, ranked_blocks
+from coversets.scores import Scores
 
 
 class _Parts(NamedTuple):
@@ -27,6 +31,8 @@ class _Parts(NamedTuple):
     sets: np.ndarray | None = None
     chosen: np.ndarray | None = None  # The likely originals.
     input_lists: Iterable[Lists] | None = None
+    asked: np.ndarray | None = None  # The songs that have a list, where the input was lists.
+    saved: SavedResult | None = None
 
 
 def full_depth(size: int) -> int:
@@ -43,6 +49,7 @@ def evaluate(
     ids: Any = None,
     partial: bool = False,
     split: str | None = None,
+    report: bool = False,
 ) -> dict[str, Any]:
     """Score a run. A measure that does not apply is None.
 
@@ -60,6 +67,8 @@ def evaluate(
         Count songs with no label as lone, instead of refusing them.
     split
         Use only the queries that have this value in the labels' `split` column. Sets are scored whole.
+    report
+        Add the scores, the wrong sets and a precision-recall curve to a result folder's report.
 
     Examples
     --------
@@ -68,9 +77,12 @@ def evaluate(
     0.75
     """
     parts = _parts(run, top, kind, ids)
+    if report and parts.saved is None:
+        raise OptionError("scores can be added to the report of a result folder only")
     table = labels_for(parts.ids, labels, partial=partial)
     works, truth = table["work"].to_numpy(), original_flags(table)
     queries = None if split is None else _queries_in(table, split)
+    queries = queries if parts.asked is None else parts.asked if queries is None else queries & parts.asked
     measures = {"songs": len(works), **ranking_measures(parts.lists, works, queries)}
     if (largest := int(np.bincount(works).max())) - 1 > measures["depth"]:
         log.warning(
@@ -82,7 +94,22 @@ def evaluate(
     measures["originals"] = (
         None if truth is None or parts.chosen is None else original_hits(parts.sets, parts.chosen, truth)
     )
-    return measures | set_measures(parts.sets, works)
+    measures |= set_measures(parts.sets, works)
+    if report and parts.saved is not None:
+        _add_to_report(parts.saved, works, measures)
+    return measures
+
+
+def _add_to_report(saved: SavedResult, works: np.ndarray, measures: dict[str, Any]) -> None:
+    wrong, wrong_count = wrong_sets(saved.songs, saved.labels, works)
+    evaluation = {
+        "measures": measures,
+        "curve": precision_recall(saved.ranking, works),
+        "wrong": wrong,
+        "wrong_count": wrong_count,
+    }
+    with staged(saved.folder) as stage:
+        write_page(stage / REPORT, read_page(saved.folder / REPORT) | {"evaluation": evaluation})
 
 
 def _queries_in(labels: pl.DataFrame, split: str) -> np.ndarray:
@@ -98,18 +125,23 @@ def _parts(run: Any, top: int | None, kind: str | None, ids: Any) -> _Parts:
         ours = as_lists(ranked_blocks(scores, run.grouping, depth))
         is_full = depth >= scores.size - 1
         theirs = full_lists(scores) if is_full else as_lists(ranked_blocks(scores, input_order(scores.size), depth))
-        return _Parts(run.collection.songs["id"], ours, run.labels, run.originals.is_original, theirs)
+        return _Parts(run.collection.songs["id"], ours, run.labels, run.originals.is_original, theirs, _asked(scores))
     if len(paths := paths_in(run)) == 1 and (paths[0] / SETS).is_file():
         saved = read_result(paths[0])
         own, chosen = saved.input_ranking(), (saved.songs["is_original"] == "1").fill_null(False).to_numpy()
-        return _Parts(
-            saved.songs["id"], _in_order(saved.ranking), saved.labels, chosen, None if own is None else _in_order(own)
-        )
+        parts = _Parts(saved.songs["id"], _in_order(saved.ranking), saved.labels, chosen, saved=saved)
+        if own is None:
+            return parts
+        return parts._replace(input_lists=_in_order(own), asked=np.bincount(own["query"], minlength=len(chosen)) > 0)
     loaded = load(run, kind=kind, ids=ids)
     if isinstance(loaded, Recordings):
         raise InputError(f"{run}: holds recordings, not a result or scores: run `coversets find` on it first")
-    collection = collect(loaded, metric="cosine")
-    return _Parts(collection.songs["id"], full_lists(collection.scores))
+    collection = collect(loaded, Scoring(metric="cosine"))[0]
+    return _Parts(collection.songs["id"], full_lists(collection.scores), asked=_asked(collection.scores))
+
+
+def _asked(scores: Scores) -> np.ndarray | None:
+    return None if scores.complete else scores.nearest(1).lengths > 0
 
 
 def _in_order(table: pl.DataFrame) -> list[Lists]:

@@ -5,11 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from coversets.audio.analysis import read_semitones
+from coversets.audio.analysis import LONGEST_MINUTES, read_semitones
 from coversets.audio.chroma import chroma_of
 from coversets.errors import InputError
-
-_MOST_MINUTES = 120  # As many frames as `qmax` takes.
 
 
 def chroma(path: str | PathLike[str]) -> np.ndarray:
@@ -18,6 +16,6 @@ def chroma(path: str | PathLike[str]) -> np.ndarray:
     Each frame has length 1, or is all zeros where the file is silent.
     """
     try:
-        return chroma_of(read_semitones(Path(path), _MOST_MINUTES)[0])
+        return chroma_of(read_semitones(Path(path), LONGEST_MINUTES)[0])
     except InputError as error:
         raise InputError(f"{path}: {error}") from error

@@ -15,7 +15,7 @@ from coversets.inputs.labels import labels_for
 from coversets.inputs.sources import load
 from coversets.methods.base import Method, Parameters
 from coversets.methods.registry import METHODS, check_fits, checked_parameters
-from coversets.pipeline.collect import collect
+from coversets.pipeline.collect import Scoring, collect
 from coversets.pipeline.evaluate import as_lists, full_depth
 from coversets.progress import listening, step
 from coversets.ranking import ranked_blocks
@@ -66,7 +66,7 @@ def tune(
     with tasks.using(jobs):
         loaded = load(source, kind=kind, ids=ids)
         check_fits(method, len(loaded.songs))
-        collection = collect(loaded, metric=metric, scorer=scorer)
+        collection = collect(loaded, Scoring(scorer, metric))[0]
         works = labels_for(collection.songs["id"], labels, partial=partial)["work"].to_numpy()
         if np.bincount(works).max() < 2:
             raise InputError("the labels give no song a cover, so there is nothing to tune for")

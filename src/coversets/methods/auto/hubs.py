@@ -36,7 +36,7 @@ class _Standardised(Scores):
 
 def without_hubs(scores: Scores, depth: int) -> Scores:
     """The scores themselves, unless few near neighbours are mutual and standardising makes far more so."""
-    if not scores.complete or not 4 * _FIRST < scores.size <= _MOST_SONGS:
+    if scores.log_odds or not scores.complete or not 4 * _FIRST < scores.size <= _MOST_SONGS:
         return scores
     plain = _mutual_share(scores.nearest(depth))
     if not 0 < plain <= 0.25:

@@ -14,7 +14,7 @@ from coversets.methods.auto.network import shipped_networks
 from coversets.methods.auto.rounds import Rounds
 from coversets.methods.auto.sets import link_sets
 from coversets.methods.base import Method, Parameters
-from coversets.methods.surprise import DEPTH, fit_chance
+from coversets.methods.surprise import DEPTH, depth_for, fit_chance, flat_chance
 from coversets.scores import Scores
 
 _LENIENCY = 0.3
@@ -30,6 +30,10 @@ class Auto(Method):
     def _scored(self) -> tuple[Scores, Links, np.ndarray]:
         scores = without_hubs(self.scores, DEPTH)
         return scores, *_links(scores, self._known)
+
+    @property
+    def links(self) -> Links:
+        return self._scored[1]
 
     def group(self, *, min_probability: float | None = None) -> Grouping:
         if min_probability is not None and not 0 < min_probability <= 1:
@@ -79,11 +83,11 @@ def _with_implied_pairs(size: int, known: Known) -> Known:
 
 
 def _links(scores: Scores, known: Known) -> tuple[Links, np.ndarray]:
-    graph = scores.nearest(DEPTH)
-    networks = shipped_networks()
-    if (chance := fit_chance(graph)) is None:
+    graph = scores.nearest(depth_for(scores.size))
+    networks, chance = shipped_networks(), fit_chance(graph)
+    if not len(graph.matches) or (chance is None and scores.log_odds is None):
         return _known_links(scores.size, known), np.zeros(scores.size, np.float32)
-    rounds = Rounds(graph, chance, known)
+    rounds = Rounds(graph, chance or flat_chance(graph), known, scores.log_odds)
     for number, network in enumerate(networks, 1):
         rounds.advance(network, f"Scoring links, round {number} of {len(networks)}")
     return Links(rounds.pairs.starts, rounds.pairs.other, rounds.belief), rounds.songs[:, SATURATION].copy()

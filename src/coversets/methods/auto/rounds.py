@@ -1,9 +1,11 @@
 """Running the link model over a graph: each round scores every pair, knowing the last round's beliefs."""
 
 import threading
+from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
+from scipy.special import expit, logit
 
 from coversets import tasks
 from coversets.collection import Known
@@ -17,13 +19,16 @@ from coversets.methods.surprise import Chance
 _SLOTS_PER_TASK = 16_384
 _LARGEST_SEEN = 1e6
 _ISLAND_DEPTH = 5
+_SONGS_FOR_EQUAL_SAY = 50
 _scratch = threading.local()
 
 
 class Rounds:
     """The state between rounds. `belief` is the probability per slot of `pairs`."""
 
-    def __init__(self, graph: Graph, chance: Chance, known: Known) -> None:
+    def __init__(
+        self, graph: Graph, chance: Chance, known: Known, log_odds: Callable[[np.ndarray], np.ndarray] | None = None
+    ) -> None:
         self.pairs = pairs = candidates_of(graph, chance, np.concatenate([known.same, known.different]))
         self._same, self._different = slots_of(pairs, known.same), slots_of(pairs, known.different)
         edges = np.searchsorted(pairs.starts, np.arange(_SLOTS_PER_TASK, pairs.starts[-1], _SLOTS_PER_TASK))
@@ -34,6 +39,10 @@ class Rounds:
         self.norms = Norms(float(-beyond / np.sqrt(3 + beyond)))
         self._fixed = _fixed_summary(graph, chance, pairs, self.songs)
         self._structure = np.zeros(9)
+        self._own_odds = None
+        if log_odds is not None:
+            listed = np.minimum(pairs.distance, pairs.distance[pairs.twin])
+            self._own_odds = log_odds(chance.origin + chance.unit * listed.astype(np.float64))
 
     def summary(self) -> np.ndarray:
         """Figures of the whole collection, which tell the model how much to expect."""
@@ -57,6 +66,8 @@ class Rounds:
         for slots, probabilities, sums in tasks.in_threads(_score_block, self.blocks, *shared, label=label):
             belief[slots] = belief[self.pairs.twin[slots]] = probabilities
             totals += sums
+        if self._own_odds is not None:
+            belief = _with_own_evidence(belief, self._own_odds, len(self.songs))
         for slots, value in ((self._same, 1), (self._different, 0)):
             belief[slots] = belief[self.pairs.twin[slots]] = value
         means = totals[0] / (totals[1] + 0.1)
@@ -68,6 +79,13 @@ class Rounds:
         ]
         self.belief = belief
         tasks.fill(describe_beliefs, self.blocks, self.pairs, belief, self.songs)
+
+
+def _with_own_evidence(belief: np.ndarray, own_odds: np.ndarray, size: int) -> np.ndarray:
+    """The model judges a pair against the collection, which says little if that is small or all one song."""
+    share = (size - 2) / (size + _SONGS_FOR_EQUAL_SAY - 4)
+    blended = share * logit(belief.clip(1e-9, 0.9999).astype(np.float64)) + (1 - share) * own_odds
+    return expit(np.maximum(blended, np.minimum(own_odds, 2 * own_odds) - 1).clip(-20, 9)).astype(np.float32)
 
 
 def block_features(

@@ -1,0 +1,46 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import coversets
+from coversets.cli import options
+from coversets.cli.terminal import say, say_json, say_table
+
+
+def compare(
+    a: Annotated[Path, typer.Argument(metavar="A", help="An audio or chroma file.")],
+    b: Annotated[Path, typer.Argument(metavar="B", help="Another.")],
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a page for looking and listening.")
+    ] = None,
+    frame_rate: options.FrameRate = None,
+    as_json: options.Json = False,
+) -> None:
+    """Say whether two recordings are one song."""
+    comparison = coversets.compare(a, b, frame_rate=frame_rate, report=report)
+    if as_json:
+        say_json(asdict(comparison))
+        return
+    if not comparison.same_song:
+        say(f"No: these are different songs (probability that they are one: {comparison.probability:.2f}).")
+        return
+    kind = "copies of one recording" if comparison.duplicate else "versions of one song"
+    say(f"Yes: these are {kind} (probability {min(comparison.probability, 0.99):.2f}).")
+    steps = comparison.semitones
+    key = (
+        f"{abs(steps)} semitone{'s' * (abs(steps) > 1)} {'above' if steps > 0 else 'below'} A"
+        if steps
+        else "in the key of A"
+    )
+    say(f"B is {key}, at {comparison.tempo_ratio:.2f} times its tempo.")
+    rows = [
+        [_span(passage.a_start, passage.a_end), _span(passage.b_start, passage.b_end)]
+        for passage in comparison.passages
+    ]
+    say_table([["In A", "In B"], *rows], "  ")
+
+
+def _span(start: float, end: float) -> str:
+    return " to ".join(f"{int(seconds // 60)}:{int(seconds % 60):02}" for seconds in (start, end))

@@ -1,0 +1,120 @@
+"""Inputs with a file per song: audio, chroma or embeddings, in folders, named one by one, or in lists."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from coversets.errors import InputError, OptionError
+from coversets.inputs import embedding_files
+from coversets.inputs.archives import HDF5_SUFFIXES
+from coversets.inputs.arrays import read_npy
+from coversets.inputs.chroma_files import CHROMA_SUFFIXES, looks_like_chroma, parts_of, read_chroma
+from coversets.inputs.folders import AUDIO_SUFFIXES, Found, absolute, common_root, find_files, holds_result
+from coversets.inputs.loaded import Loaded, Recordings, named
+from coversets.inputs.playlists import PLAYLIST_SUFFIXES, listed_files
+from coversets.inputs.text import read_text
+
+_SUFFIXES = {"audio": AUDIO_SUFFIXES, "chroma": CHROMA_SUFFIXES, "embeddings": (".npy",)}
+_LIST_SUFFIXES = (*PLAYLIST_SUFFIXES, ".txt", ".list", ".lst", "")
+
+
+def from_files(paths: Sequence[Path], kind: str | None, exclude: Sequence[str], array: str | None) -> Loaded:
+    where = ", ".join(map(str, paths[:3]))
+    if kind is not None and kind not in _SUFFIXES:
+        raise OptionError(f"{where}: {kind} input is one file of scores, not a folder, recordings or several files")
+    inputs, urls = _with_lists_opened(paths, kind)
+    found = find_files(inputs, exclude)
+    kind = kind or _kind_of(found, where)
+    given = {absolute(path) for path in inputs}
+    files = {
+        name: path
+        for name, path in found.files.items()
+        if (
+            path.suffix.lower() in _SUFFIXES[kind]
+            and not (kind == "chroma" and holds_result(path.parent) and path.suffix == ".csv")
+        )
+        or (path in given and kind == "audio")
+    }
+    if not files:
+        raise InputError(f"{where}: no {kind} files found")
+    if kind == "embeddings":
+        return embedding_files.from_files(Found(files, found.skipped))
+    root = common_root([absolute(path) for path in inputs])
+    if (
+        kind == "chroma"
+        and len(files) == 1
+        and (path := next(iter(files.values()))).suffix.lower() == ".csv"
+        and (parts := parts_of(path))
+    ):
+        return Recordings(songs=named(parts), items=[(path, part) for part in parts], kind=kind, array=array)
+    return Recordings(
+        songs=named(list(files)),
+        items=list(files.values()),
+        kind=kind,
+        array=array,
+        root=root,
+        skipped=found.skipped + urls,
+    )
+
+
+def _with_lists_opened(paths: Sequence[Path], kind: str | None) -> tuple[list[Path], list[tuple[str, str]]]:
+    """Only a list that the user names is opened, never one that is found in a folder or in another list."""
+    inputs, urls = [], []
+    for path in paths:
+        is_list = path.suffix.lower() in _LIST_SUFFIXES or (
+            path.suffix.lower() == ".csv" and kind != "chroma" and len(paths) == 1
+        )
+        if path.is_dir() or not is_list:
+            inputs.append(path)
+            continue
+        entries = listed_files(path, read_text(path))
+        inputs += [file for file in entries.values() if file]
+        urls += [(entry, "a URL, and nothing is fetched") for entry, file in entries.items() if file is None]
+    return inputs, urls
+
+
+def _kind_of(found: Found, where: str) -> str:
+    suffixes = Counter(path.suffix.lower() for path in found.files.values())
+    if suffixes.keys() & AUDIO_SUFFIXES:
+        return "audio"
+    if suffixes.keys() & set(HDF5_SUFFIXES):
+        return "chroma"
+    if shapes := _first_shapes(found):
+        return (
+            "chroma"
+            if sum(looks_like_chroma(shape) and max(shape) > 36 >= min(shape) for shape in shapes) * 2 > len(shapes)
+            and _varies_along_time(shapes, where)
+            else "embeddings"
+        )
+    if suffixes.keys() & {".pt", ".pth", ".pkl"}:
+        raise InputError(f"{where}: holds pickles, which can run code and are never loaded: save each array as .npy")
+    return (
+        "chroma"
+        if any(map(_is_chroma_table, [path for path in found.files.values() if path.suffix.lower() == ".csv"][:5]))
+        else "audio"
+    )
+
+
+def _first_shapes(found: Found) -> list[tuple[int, ...]]:
+    shapes = []
+    for path in [path for path in found.files.values() if path.suffix.lower() == ".npy"][:50]:
+        try:
+            shapes.append(read_npy(path).shape)
+        except InputError:
+            continue  # The reader proper says why.
+    return shapes
+
+
+def _varies_along_time(shapes: list[tuple[int, ...]], where: str) -> bool:
+    if len(shapes) > 2 and len(set(shapes)) == 1 and shapes[0][1] > 36:
+        raise InputError(
+            f"{where}: arrays of the shape {shapes[0]} could be chroma or embeddings: say --kind chroma or --kind embeddings"
+        )
+    return True
+
+
+def _is_chroma_table(path: Path) -> bool:
+    try:
+        return len(read_chroma(path).frames) > 1
+    except InputError:
+        return False

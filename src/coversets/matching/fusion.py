@@ -1,0 +1,83 @@
+"""The default scorer: Qmax on several views at once, in the best of all keys and of several tempo ratios.
+
+Songs are views as in `audio.views`, less their silent frames. A coarse pass in all twelve keys picks the key. Full
+passes try the tempo ratios. The distance is what chance gives such a pair, over the alignment's length.
+"""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from coversets.compiled import kernel
+from coversets.matching.alignment import MAX_FRAMES, UNIT, best_key, scores_in_keys
+
+STACK, KAPPA = 6, 0.05
+FINE, _COARSE = 2.0, 4.0  # Stored frames per compared frame.
+_TEMPO_RATIOS = (1, 1.2, 1 / 1.2, 1.45, 1 / 1.45, 2, 1 / 2)
+_ALL_KEYS = np.arange(12)
+
+
+class Song:
+    def __init__(self, views: np.ndarray) -> None:
+        sounding = views.any(axis=1)
+        self.views = views if sounding.all() else views[sounding]
+        self.places = np.flatnonzero(sounding).astype(np.int32)  # Each kept frame's number in the recording.
+
+    @cached_property
+    def coarse(self) -> np.ndarray:
+        return resampled(self.views, _COARSE)
+
+
+class Match(NamedTuple):
+    distance: float
+    shift: int  # Semitones that the second song is above the first, 0 to 11.
+    tempo_ratio: float  # The one of those tried that fits best: the second song's tempo over the first's.
+
+
+def at_ratio(first: Song, second: Song, ratio: float) -> tuple[np.ndarray, np.ndarray]:
+    """Both songs give way equally, so that the score is symmetric."""
+    return resampled(first.views, step_for(first, ratio)), resampled(second.views, step_for(second, 1 / ratio))
+
+
+def step_for(song: Song, ratio: float) -> float:
+    return max(FINE * ratio**0.5, len(song.views) / MAX_FRAMES)
+
+
+def best_match(first: Song, second: Song) -> Match:
+    coarse_key = scores_in_keys(first.coarse, second.coarse, _ALL_KEYS, 3, 0.06, False).argmax()
+    # At very different tempos the coarse pass can miss, and the mean chroma does not care.
+    keys = np.array(list(dict.fromkeys([coarse_key, best_key(first.coarse, second.coarse)])))
+    best = (-np.inf, 0, 1.0)
+    for ratio in _TEMPO_RATIOS:
+        shifts = keys if ratio in (2, 1 / 2) else keys[:1]
+        scores = scores_in_keys(*at_ratio(first, second, ratio), shifts, STACK, KAPPA, False)
+        best = max(best, (math.log1p(scores.max()) - 0.2 * abs(math.log(ratio)), int(shifts[scores.argmax()]), ratio))
+    score, shift, ratio = best
+    # Music that matches just as well backwards matches by its chords and its repetition, not as a song.
+    a, b = at_ratio(first, second, ratio)
+    backwards = scores_in_keys(a, b[::-1].copy(), np.array([shift]), STACK, KAPPA, False)[0]
+    chance = 0.2 * math.log1p(backwards) + 0.23 * math.log1p(len(first.views) * len(second.views))
+    return Match(math.exp(chance - score), shift, ratio)
+
+
+@kernel
+def resampled(views: np.ndarray, step: float) -> np.ndarray:
+    """Means over spans of `step` frames, as the alignment kernels take them."""
+    bins = views.shape[1]
+    frames, total = np.empty((int(len(views) / step), bins), np.int16), np.empty(bins, np.int32)
+    for frame in range(len(frames)):
+        start, stop = frame * step, (frame + 1) * step
+        total[:] = 0
+        for source in range(int(start), min(len(views), int(np.ceil(stop)))):
+            weight, row = np.int32(64 * (min(stop, source + 1) - max(start, source)) / step + 0.5), views[source]
+            for pitch in range(bins):
+                total[pitch] += np.int32(weight * row[pitch])
+        energy = np.int32(1)
+        for pitch in range(bins):
+            energy = np.int32(energy + total[pitch] * total[pitch])
+        scale = np.float32(UNIT / np.sqrt(energy))
+        for pitch in range(bins):
+            frames[frame, pitch] = np.int16(np.float32(total[pitch]) * scale + np.float32(0.5))
+    return frames

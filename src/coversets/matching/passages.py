@@ -1,0 +1,93 @@
+"""Where two songs match: passages by time, and the key shift and tempo ratio that they show."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from coversets.compiled import kernel
+from coversets.matching import fusion
+from coversets.matching.alignment import MARGIN, key_fit, longest_path, mean_frame, recurrence, short_rows
+
+_MOST_PASSAGES = 12
+_SHORTEST = 16  # Half points: about four seconds of unbroken match.
+_TEMPO_SPAN = 30
+
+
+class Alignment(NamedTuple):
+    """Each path is (points, 2): frames of the first and second song's views. The best path comes first. `lengths` are in frames too."""
+
+    shift: int
+    tempo_ratio: float
+    paths: list[np.ndarray]
+    lengths: tuple[float, float]
+
+
+def signed_semitones(shift: int) -> int:
+    """From -5 to 6."""
+    return (shift + 5) % 12 - 5
+
+
+def align(first: fusion.Song, second: fusion.Song, match: fusion.Match) -> Alignment:
+    """The best local alignments that use no stretch of either song twice."""
+    a, b = fusion.at_ratio(first, second, match.tempo_ratio)
+    lengths = float(first.places[-1] + 1), float(second.places[-1] + 1)
+    if min(len(a), len(b)) < fusion.STACK:
+        return Alignment(match.shift, 1.0, [], lengths)
+    mean_product = key_fit(mean_frame(a), mean_frame(b))[match.shift]
+    plot, by_row, by_column = recurrence(a, b, match.shift, mean_product, fusion.STACK, fusion.KAPPA)
+    scores = short_rows(len(plot) + 2, MARGIN + len(by_column))
+    steps = np.array([fusion.step_for(first, match.tempo_ratio), fusion.step_for(second, 1 / match.tempo_ratio)])
+    found: list[np.ndarray] = []
+    least = _SHORTEST
+    while len(found) < _MOST_PASSAGES and (score := longest_path(plot, by_row, by_column, scores)) >= least:
+        least = max(least, min(3 * _SHORTEST, score // 2))
+        cells = _densest_part(_traced(scores, plot, by_row, by_column))
+        plot[cells[0, 0] : cells[-1, 0] + 1] = plot[:, cells[0, 1] : cells[-1, 1] + 1] = 0
+        # A row is a stack's first frame and a column its last. A path runs through the stacks' middles.
+        middles = cells + np.array([fusion.STACK / 2, 1 - fusion.STACK / 2])
+        found.append(np.vstack([middles[0] - fusion.STACK / 2, middles, middles[-1] + fusion.STACK / 2]) * steps)
+    paths = [
+        np.stack(
+            [
+                np.interp(frames, np.arange(len(song.places)), song.places)
+                for frames, song in zip(path.T, (first, second), strict=True)
+            ],
+            axis=1,
+        )
+        for path in found
+    ]
+    return Alignment(match.shift, _tempo_ratio(found) if found else 1.0, paths, lengths)
+
+
+def _tempo_ratio(paths: list[np.ndarray]) -> float:
+    """The typical slope, so that a pause or a skipped bar does not count as tempo."""
+    spans = [min(_TEMPO_SPAN, len(path) - 1) for path in paths]
+    moves = np.concatenate([path[span:] - path[:-span] for path, span in zip(paths, spans, strict=True)])
+    slopes = np.log(moves[:, 0] / moves[:, 1])
+    usual = np.abs(slopes - np.quantile(slopes, 0.5, method="nearest")) < 0.08
+    return float(moves[usual, 0].sum() / moves[usual, 1].sum())
+
+
+def _densest_part(cells: np.ndarray) -> np.ndarray:
+    """The recurring cells of a path, less its thin ends: Qmax strays into unrelated music as long as it breaks even."""
+    total = np.r_[0, np.cumsum(np.where(cells[:, 2], 1.0, -1.5))]
+    stop = int((total - np.minimum.accumulate(total)).argmax())
+    part = cells[int(total[:stop].argmin()) : stop]
+    return part[part[:, 2] > 0, :2]
+
+
+@kernel
+def _traced(scores: np.ndarray, plot: np.ndarray, by_row: np.ndarray, by_column: np.ndarray) -> np.ndarray:
+    """Row, column and whether it recurs, for each cell of the best path."""
+    row, column = divmod(scores.argmax(), scores.shape[1])
+    cells, count = np.empty((len(plot), 3), np.int64), 0
+    while row >= 0 and scores[row, column] > 0:
+        count += 1
+        cells[-count, 0], cells[-count, 1] = row, column - MARGIN
+        cells[-count, 2] = plot[row, column - MARGIN] >= max(by_row[row], by_column[column - MARGIN])
+        down, across = 1, 1
+        for step_down, step_across in ((2, 1), (1, 2)):
+            if scores[row - step_down, column - step_across] > scores[row - down, column - across]:
+                down, across = step_down, step_across
+        row, column = row - down, column - across
+    return cells[len(plot) - count :]

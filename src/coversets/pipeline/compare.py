@@ -1,0 +1,137 @@
+"""`compare`: are these two recordings one song?"""
+
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from coversets.audio.analysis import LONGEST_MINUTES, Analysis, analyse, from_chroma
+from coversets.audio.chroma import CHROMA_RATE
+from coversets.errors import InputError, OptionError
+from coversets.inputs.chroma_files import CHROMA_SUFFIXES, Chroma, read_chroma, twelve_bins
+from coversets.inputs.folders import absolute, common_root, id_of
+from coversets.matching.copies import are_copies
+from coversets.matching.passages import Alignment, signed_semitones
+from coversets.matching.scorers import SCORERS
+from coversets.outputs.files import staged
+from coversets.outputs.report import write_page
+from coversets.pipeline.kinship import alignment_of
+from coversets.pipeline.listening import check_frame_rate
+from coversets.pipeline.report import alignment_entry, audio_roots, url_of
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A stretch of A and the stretch of B that it matches, in seconds."""
+
+    a_start: float
+    a_end: float
+    b_start: float
+    b_end: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`semitones` is B above A, from -5 to 6, and `tempo_ratio` is B over A. They mean little unless `same_song`.
+
+    `duplicate` is whether the two are copies of one recording. `passages` are in the order of A.
+    """
+
+    same_song: bool
+    probability: float
+    duplicate: bool
+    semitones: int
+    tempo_ratio: float
+    passages: list[Passage] = field(default_factory=list)
+
+
+def compare(
+    a: Any, b: Any, *, frame_rate: float | None = None, report: str | PathLike[str] | None = None
+) -> Comparison:
+    """Compare two audio files, chroma files or chroma arrays.
+
+    `frame_rate` is that of chroma, and by default what it states, or else that of `coversets.chroma`. `report` is
+    where to write a page that shows and plays the pair.
+    """
+    check_frame_rate(frame_rate)
+    if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
+        raise OptionError(f"{report}: a report's name must end in .html")
+    is_audio = [
+        isinstance(item, str | PathLike) and Path(item).suffix.lower() not in CHROMA_SUFFIXES for item in (a, b)
+    ]
+    feature = "views" if all(is_audio) else "one view"
+    analyses = [
+        _analysis(item, name, feature if audio else None, frame_rate)
+        for item, name, audio in zip((a, b), "AB", is_audio, strict=True)
+    ]
+    scorer, views = SCORERS["auto"], [analysis.features[0] for analysis in analyses]
+    songs = (scorer.song([frames]) for frames in sorted(views, key=np.ndarray.tobytes))
+    probability = float(expit(scorer.log_odds(np.array(scorer.distance(*songs))).clip(max=9)))
+    alignment, same_song = alignment_of(*views), probability >= 0.5
+    ends = sorted(np.round(path[[0, -1]].T.ravel(), 1).tolist() for path in alignment.paths) if same_song else []
+    comparison = Comparison(
+        same_song,
+        round(probability, 4),
+        same_song and are_copies(*views),
+        signed_semitones(alignment.shift),
+        round(alignment.tempo_ratio, 3),
+        [Passage(*times) for times in ends],
+    )
+    if report is not None:
+        paths = [
+            absolute(Path(item if isinstance(item, str | PathLike) else name)) for item, name in ((a, "A"), (b, "B"))
+        ]
+        _write_report(
+            Path(report), comparison, alignment, paths, [analysis.tags for analysis in analyses], all(is_audio)
+        )
+    return comparison
+
+
+def _write_report(
+    path: Path,
+    comparison: Comparison,
+    alignment: Alignment,
+    files: list[Path],
+    tags: list[dict[str, str]],
+    is_audio: bool,
+) -> None:
+    root = common_root(files)
+    ids = [id_of(file, root) for file in files]
+    pair = {
+        "id": None,
+        "size": 2,
+        "confidence": comparison.probability,
+        "songs": [0, 1],
+        "basis": None,
+        "kind": "covers",
+    }
+    content = {
+        "title": "Copies of one recording"
+        if comparison.duplicate
+        else "One song"
+        if comparison.same_song
+        else "Different songs",
+        "description": f"The probability that these are one song is {comparison.probability:.3f}.",
+        "audio": audio_roots(root, path.parent) if is_audio and root else None,
+        "songs": [{"id": name, "url": url_of(name), **song} for name, song in zip(ids, tags, strict=True)],
+        "sets": [pair | {"links": [(0, 1, comparison.probability)], "alignments": [None, alignment_entry(alignment)]}],
+    }
+    with staged(path.parent) as stage:
+        write_page(stage / path.name, content | {key: [] for key in ("lone", "review", "known", "skipped")})
+
+
+def _analysis(item: Any, name: str, audio_feature: str | None, frame_rate: float | None) -> Analysis:
+    is_path = isinstance(item, str | PathLike)
+    if audio_feature is None:
+        chroma = read_chroma(Path(item)) if is_path else Chroma(twelve_bins(np.asarray(item), name), None)
+    try:
+        if audio_feature is not None:
+            return analyse(Path(item), audio_feature, LONGEST_MINUTES)
+        return Analysis(
+            from_chroma(chroma.frames, frame_rate or chroma.rate or CHROMA_RATE, "views", LONGEST_MINUTES), b"", {}
+        )
+    except InputError as error:
+        raise InputError(f"{item if is_path else name}: {error}") from error

@@ -1,0 +1,1 @@
+"""`library.sqlite`: the work that later runs and searches reuse."""
