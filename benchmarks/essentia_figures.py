@@ -10,7 +10,7 @@ import coversets
 from benchmarks import essentia_peer
 from benchmarks.measure import best_of, covers80_audio, data_folder, print_table, run_coversets, run_python
 
-SCORERS = {"default": []}
+SCORERS = {"default": [], "`--scorer qmax`": ["--scorer", "qmax"]}
 
 
 def main(quick):
@@ -45,4 +45,10 @@ def main(quick):
                     measures["f"],
                 ]
             )
+        again, quiet = (
+            run_coversets("find", folder, "-o", Path(scratch, name), *options)
+            for name, options in (("0", []), ("quiet", ["--no-report"]))
+        )
+        for name, run in (("default, `--no-report`", quiet), ("default, again with nothing changed", again)):
+            rows.append([name, f"{run.seconds:.1f}", round(seconds / run.seconds), round(run.mebibytes), None, None])
         print_table(["covers80, whole command", "Seconds", "Times as fast", "Peak MiB", "MAP", "F"], rows)

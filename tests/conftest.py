@@ -1,5 +1,6 @@
 import contextlib
 import io
+import re
 import sys
 from dataclasses import dataclass
 
@@ -13,6 +14,8 @@ from coversets.experiments.generators import Setup, draw_works, noisy_distances
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+# These lines depend on the computer's speed and on what has been compiled.
+PASSING_NOTES = re.compile(r"(?m)^(Compiling for .*|.*%, about .* left|.* will take about .*)\n")
 
 
 @dataclass
@@ -23,16 +26,16 @@ class Outcome:
 
 
 def run_cli(*arguments):
-    out, err, before = io.StringIO(), io.StringIO(), sys.argv
+    out, err, before, status = io.StringIO(), io.StringIO(), sys.argv, 0
     sys.argv = ["coversets", *map(str, arguments)]
     try:
         with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
             main()
     except SystemExit as stop:
-        return Outcome(stop.code or 0, out.getvalue(), err.getvalue())
+        status = stop.code or 0
     finally:
         sys.argv = before
-    return Outcome(0, out.getvalue(), err.getvalue())
+    return Outcome(status, out.getvalue(), PASSING_NOTES.sub("", err.getvalue()))
 
 
 def planted(sets=20, size=3, lone=30, sigma=0.1, seed=0):
@@ -44,7 +47,7 @@ def planted(sets=20, size=3, lone=30, sigma=0.1, seed=0):
 
 def partition(labels, ids=None):
     groups = {}
-    for name, label in zip(range(len(labels)) if ids is None else ids, labels, strict=True):
+    for name, label in enumerate(labels) if ids is None else zip(ids, labels, strict=True):
         groups.setdefault(label, set()).add(name)
     return {frozenset(group) for group in groups.values()}
 
@@ -69,3 +72,15 @@ def music(tmp_path_factory):
 
 def work_of(name):
     return name.split("work")[1][0]
+
+
+def made_up_chroma(size, frames=300):
+    """Chroma by id, and works. Half of the songs are in sets of three, in other keys and tempos."""
+    random = np.random.default_rng(size)
+    works = np.r_[np.repeat(np.arange(size // 6), 3), size + np.arange(size - size // 6 * 3)]
+    chromas = {}
+    for row, work in enumerate(works):
+        tune = np.random.default_rng(work).random((frames // 4, 12)) ** 6
+        played = tune[np.linspace(0, len(tune) - 1, int(frames * random.uniform(0.85, 1.15))).astype(int)]
+        chromas[str(row)] = np.roll(played, random.integers(12), axis=1) + 0.3 * random.random(played.shape)
+    return chromas, works

@@ -12,8 +12,7 @@ from coversets.graph import Graph, owners
 from coversets.methods.auto.method import Auto
 from coversets.methods.auto.sets import link_sets
 from coversets.methods.surprise import fit_chance
-from coversets.neighbours.lists import ListScores
-from coversets.scores import MatrixScores
+from coversets.scores import ListScores, MatrixScores
 from tests.conftest import partition, planted
 from training.simulator import collection
 
@@ -100,8 +99,8 @@ def test_probabilities_hold_on_fresh_simulations():
     """Each collection counts equally, or a few with large sets would decide."""
     probabilities, answers, weights = [], [], []
     for index in range(200):
-        scores, works = collection(12345, index)
-        if scores.size <= 1200:
+        if index != 12:  # A large one.
+            scores, works = collection(12345, index)
             links = Auto(scores).group().links
             probabilities.append(links.probabilities)
             answers.append(works[owners(links.starts)] == works[links.matches])

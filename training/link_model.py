@@ -114,7 +114,7 @@ def fit(samples, epochs):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--collections", type=int, default=15_000)
+    parser.add_argument("--collections", type=int, default=14_000)
     parser.add_argument("--epochs", type=int, default=8)
     parser.add_argument("--output", type=Path, default=WEIGHTS)
     options = parser.parse_args()

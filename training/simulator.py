@@ -6,8 +6,7 @@ from scipy.special import ndtri
 from coversets.experiments.generators import drawn_lists, noisy_distances, noisy_lists
 from coversets.graph import Graph
 from coversets.neighbours.embeddings import EmbeddingScores
-from coversets.neighbours.lists import ListScores
-from coversets.scores import MatrixScores
+from coversets.scores import ListScores, MatrixScores
 
 
 def log_uniform(random, low, high):
@@ -70,9 +69,9 @@ def curved_style(random, works, width):
     return np.cos(place @ random.normal(size=(count, width)) + random.uniform(0, 2 * np.pi, width)) * np.sqrt(2 / width)
 
 
-def embeddings(random, works):
+def embeddings(random, works, widest=400):
     size, work_count = len(works), works.max() + 1
-    width = int(log_uniform(random, 12, 400))
+    width = int(log_uniform(random, 12, widest))
     spectrum = np.arange(1, width + 1) ** -random.uniform(0, 1.2)
 
     def normal(count):
@@ -205,14 +204,17 @@ def dense_collection(random, size):
     return MatrixScores(distances), works[rows]
 
 
+def blobs(random, works, width):
+    vectors = random.normal(size=(works.max() + 1, width))[works] + random.uniform(0, 2) * random.integers(2)
+    return vectors + random.normal(size=(len(works), width)) * log_uniform(random, 0.03, 0.7)
+
+
 def clean_collection(random, size):
     """A system that is nearly always right: covers are near, and the rest are far, with a gap between."""
     works = draw_works(random, size)
     same = works[:, None] == works
     if random.random() < 0.4:
-        width = int(log_uniform(random, 8, 256))
-        vectors = random.normal(size=(works.max() + 1, width))[works] + random.uniform(0, 2) * random.integers(2)
-        vectors += random.normal(size=(size, width)) * log_uniform(random, 0.03, 0.7)
+        vectors = blobs(random, works, int(log_uniform(random, 8, 256)))
         return EmbeddingScores.of(vectors, random.choice(["auto", "auto", "cosine", "euclidean"])), works
     noise = symmetric(random, size, random.choice(["normal", "uniform"]))
     noise = np.where(same, 1, -1) * np.abs(noise) if random.random() < 0.5 else noise
@@ -222,7 +224,7 @@ def clean_collection(random, size):
 
 def as_lists(random, scores):
     """Only each song's nearest are handed over: equally many, unevenly many, or those within a radius."""
-    depth = int(random.choice([3, 4, 5, 7, 10, 10, 10, 15, 20, 20, 30, 50]))
+    depth = int(random.choice([3, 4, 5, 7, 10, 10, 10, 15, 20, 20, 30, 50, 50]))
     graph = scores.nearest(depth)
     kept = np.ones(len(graph.matches), bool)
     manner = random.choice(4, p=[0.76, 0.1, 0.07, 0.07])
@@ -260,6 +262,23 @@ def catalogue(random, size):
     return ListScores(graph), works
 
 
+def embedding_catalogue(random, size):
+    """Lists from a vector search, which may be approximate and so miss some neighbours."""
+    works = draw_works(random, size)
+    vectors = (
+        blobs(random, works, int(log_uniform(random, 16, 128)))
+        if random.random() < 0.3
+        else embeddings(random, works, 128)
+    )
+    scores = EmbeddingScores.of(vectors, random.choice(["auto", "auto", "cosine", "euclidean"]))
+    depth = int(random.choice([5, 10, 10, 20, 20, 50, 50] if size < 20_000 else [10, 20]))
+    if size < 2500 and random.random() < 0.25:
+        return scores, works
+    queries, matches, distances = scores.nearest_to(scores, depth + depth // 2)
+    found = random.random(len(queries)) > random.choice([0, 0, random.uniform(0, 0.3)])
+    return ListScores(Graph.from_pairs(size, queries[found], matches[found], distances[found]).head(depth)), works
+
+
 def collection(seed, index):
     """Scores and works. One collection in 5,000 has a million songs."""
     random = np.random.default_rng([seed, index])
@@ -267,7 +286,10 @@ def collection(seed, index):
         return catalogue(random, 1_000_000)
     if index % 50 == 49:
         return catalogue(random, int(log_uniform(random, 2000, 100_000 if index % 250 == 49 else 10_000)))
-    low, high = [(2, 12), (12, 60), (60, 400), (400, 1200)][random.choice(4, p=[0.07, 0.34, 0.49, 0.1])]
+    if index % 25 == 12:
+        is_large = index % 750 == 12
+        return embedding_catalogue(random, int(log_uniform(random, *((20_000, 60_000) if is_large else (700, 7000)))))
+    low, high = [(2, 12), (12, 60), (60, 400), (400, 1200)][random.choice(4, p=[0.07, 0.36, 0.51, 0.06])]
     size = int(log_uniform(random, low, high))
     scores, works = (clean_collection if random.random() < 0.1 and size < 700 else dense_collection)(random, size)
     return (

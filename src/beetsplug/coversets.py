@@ -161,11 +161,10 @@ def _has_several_works(item: Any) -> bool:
         tags = getattr(mutagen.File(os.fsdecode(item.path)), "tags", None) or {}
     except mutagen.MutagenError:
         return False
-    values = [
-        value
-        for key in tags.keys()
-        if re.sub(r"[ _]", "", key.lower()).endswith("musicbrainzworkid")
-        for value in tags[key]
-    ]
-    texts = (value.decode(errors="replace") if isinstance(value, bytes) else str(value) for value in values)
+    found = (values for key, values in tags.items() if re.sub(r"[ _]", "", key.lower()).endswith("musicbrainzworkid"))
+    texts = (
+        value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+        for values in found
+        for value in values
+    )
     return len({work_id for text in texts for work_id in _WORK_ID.findall(text)}) > 1

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from coversets.graph import components, owners, starts_of
+from coversets.graph import Graph, components, owners, starts_of
 from coversets.scores import Scores
 
 
@@ -50,6 +50,11 @@ class Links:
     starts: np.ndarray
     matches: np.ndarray
     probabilities: np.ndarray
+
+    def between(self, queries: np.ndarray, matches: np.ndarray) -> np.ndarray:
+        """Zero for a pair that is no candidate."""
+        as_graph = Graph(self.starts, self.matches, self.probabilities, np.zeros(0, bool))
+        return np.nan_to_num(as_graph.lookup(queries, matches), posinf=0)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,28 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+
+from coversets.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _FirstUse(event.Listener):
+    """Says once why the first run after an install is slow."""
+
+    is_said = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.is_said and event.data["dispatcher"].py_func.__module__.startswith(__package__):
+            self.is_said = True
+            log.info("Compiling for this computer. Later runs start at once.")
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstUse())
 
 
 def kernel(function: Function) -> Function:

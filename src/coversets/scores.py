@@ -6,12 +6,13 @@ Similarities become distances by subtraction from the largest of them.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from coversets import tasks
 from coversets.errors import InputError
-from coversets.graph import Graph, shuffled, starts_of
+from coversets.graph import Graph, owners, shuffled, starts_of
 
 _BLOCK_CELLS = 1 << 21
 _LONGEST_TIE = 1000
@@ -92,6 +93,32 @@ class MatrixScores(Scores):
         if self.top_similarity is not None:
             np.subtract(self.top_similarity, distances, out=distances)
         return np.fmin(distances, np.inf, out=distances)  # NaN becomes infinity.
+
+
+class ListScores(Scores):
+    """Neighbour lists, in which most pairs are unknown."""
+
+    complete = False
+
+    def __init__(self, graph: Graph, *, negated_similarity: bool = False) -> None:
+        super().__init__(graph.size)
+        if negated_similarity:
+            self.top_similarity = -float(graph.distances.min()) if len(graph.distances) else 0.0
+            graph = replace(graph, distances=graph.distances + self.top_similarity)
+        self._graph = graph
+
+    def nearest(self, depth: int) -> Graph:
+        return self._graph.head(depth)
+
+    def rows(self, songs: range) -> np.ndarray:
+        starts = self._graph.starts[songs.start : songs.stop + 1]
+        entries = slice(starts[0], starts[-1])
+        rows = np.full((len(songs), self.size), np.inf, self._graph.distances.dtype)
+        rows[owners(starts), self._graph.matches[entries]] = self._graph.distances[entries]
+        return rows
+
+    def between(self, queries: np.ndarray, matches: np.ndarray) -> np.ndarray:
+        return self._graph.lookup(queries, matches)
 
 
 def hide_self(rows: np.ndarray, songs: range) -> np.ndarray:

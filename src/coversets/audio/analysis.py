@@ -9,9 +9,10 @@ import numpy as np
 
 from coversets.audio import decode, spectrum
 from coversets.audio.beats import PREFERRED_TEMPOS, beat_chromas, noting_bands
-from coversets.audio.chroma import CHROMA_RATE, chroma_of, fold, pool, unit
+from coversets.audio.chroma import CHROMA_RATE, chroma_of, fold, pool
 from coversets.audio.views import VIEW_RATE, as_view, views_of
 from coversets.errors import InputError
+from coversets.unit import unit
 
 MIN_SECONDS = 10
 MAX_MINUTES, LONGEST_MINUTES = 40.0, 120.0  # The default limit, and the highest that a user may set.

@@ -6,8 +6,9 @@ import numpy as np
 import scipy.fft
 
 from coversets.audio import spectrum
-from coversets.audio.chroma import fold, sums_between, unit
+from coversets.audio.chroma import fold, sums_between
 from coversets.audio.decode import RATE
+from coversets.unit import unit
 
 _WINDOW, _HOP = 256, 128
 ONSET_RATE = RATE / _HOP

@@ -3,6 +3,7 @@
 import numpy as np
 
 from coversets.audio import spectrum
+from coversets.unit import unit
 
 _POOLED = 5
 CHROMA_RATE = spectrum.FRAME_RATE / _POOLED
@@ -36,11 +37,6 @@ def sums_between(frames: np.ndarray, edges: np.ndarray) -> np.ndarray:
 
 def pool(frames: np.ndarray, factor: float) -> np.ndarray:
     return sums_between(frames, np.arange(int(len(frames) / factor + 1e-9) + 1) * factor)
-
-
-def unit(frames: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(frames, axis=1, keepdims=True)
-    return np.divide(frames, lengths, out=np.zeros_like(frames), where=lengths > 0)
 
 
 def chroma_of(semitones: spectrum.Semitones) -> np.ndarray:

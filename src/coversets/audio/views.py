@@ -8,7 +8,8 @@ in many other songs too.
 import numpy as np
 
 from coversets.audio import spectrum
-from coversets.audio.chroma import fold, note_weights, pool, unit
+from coversets.audio.chroma import fold, note_weights, pool
+from coversets.unit import unit
 
 _POOLED = 2.5
 VIEW_RATE = spectrum.FRAME_RATE / _POOLED

@@ -91,9 +91,8 @@ def _say_summary(result: "Result") -> None:
             key: f"{value:.6g}" if isinstance(value, float) else value
             for key, value in result.grouping.parameters.items()
         }
-        say(
-            f"Used {result.method} with {', '.join(f'{key}={value}' for key, value in used.items() if value is not None)}."
-        )
+        settings = ", ".join(f"{key}={value}" for key, value in used.items() if value is not None)
+        say(f"Used {result.method} with {settings}.")
     if result.skipped:
         say(f"Skipped {counted(len(result.skipped), 'file')}: see {SKIPPED}.")
     sets, set_count = result.songs["set"], int((result.set_ids > 0).sum())

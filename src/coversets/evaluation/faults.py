@@ -22,7 +22,7 @@ def precision_recall(ranking: pl.DataFrame, works: np.ndarray) -> list[list[floa
 
 
 def wrong_sets(songs: pl.DataFrame, labels: np.ndarray, works: np.ndarray) -> tuple[list[tuple[str, str]], int]:
-    """The first faults, each with its songs, and how many there are. `|` stands between songs that belong, or lie, apart."""
+    """The first faults, each with its songs in groups, and how many faults there are."""
     table = songs.select("id", "set").with_columns(label=labels, work=works)
     faults = []
     for whole, part, text in (

@@ -99,3 +99,20 @@ def lineages(random: np.random.Generator, sets: int = 525) -> tuple[np.ndarray, 
             points[song] = points[parent] + points[song] * random.uniform(0.3, 0.9)
     distances = squareform(pdist(points) * random.lognormal(0, 0.08, len(works) * (len(works) - 1) // 2))
     return distances / np.median(distances), works, is_original
+
+
+def clustered_embeddings(works: np.ndarray, width: int, random: np.random.Generator) -> np.ndarray:
+    """Float32 vectors with genres, which unrelated works share, and hubs: bland songs that lie near the middle."""
+    spectrum = np.arange(1, width + 1, dtype=np.float32) ** -0.4
+    genres = random.standard_normal((50, width), np.float32)
+    centres = random.standard_normal((works.max() + 1, width), np.float32)
+    genre_of, middle = random.integers(len(genres), size=len(centres)), random.standard_normal(width, np.float32)
+    vectors = np.empty((len(works), width), np.float32)
+    for start in range(0, len(works), 1 << 14):
+        chosen = works[start : start + (1 << 14)]
+        noise, character = (random.lognormal(mean, 0.25, (len(chosen), 1)) for mean in (-0.7, 0))
+        own = centres[chosen] + noise * random.standard_normal((len(chosen), width), np.float32)
+        vectors[start : start + len(chosen)] = (
+            character * own + 0.6 * genres[genre_of[chosen]] + 0.5 * middle
+        ) * spectrum
+    return vectors

@@ -96,7 +96,7 @@ def _sensitivity(cell: Cell) -> list[Row]:
         defaults = [measure_of(method.group(), method.scores, works, "f") for method, works in cases]
         rows += [Row(cell.setup, name, "f_tuned", float(values.max())), cell.row(name, "f_default", defaults)]
         for key in dict.fromkeys(key for point in grid for key in point):
-            settings = np.array([str(point[key]) for point in grid])
+            settings = np.array([str(point.get(key)) for point in grid])
             worst = min(values[settings == setting].max() for setting in set(settings))
             rows.append(Row(cell.setup, name, f"loss_by_{key}", float(values.max() - worst)))
     return rows

@@ -9,6 +9,7 @@ from coversets.errors import InputError, OptionError, reading
 from coversets.inputs.loaded import Loaded, Matrix, Vectors, numbered
 from coversets.inputs.orientation import holds_similarities
 
+PICKLE_SUFFIXES = (".pkl", ".pickle", ".pt", ".pth", ".joblib")
 MAX_MATRIX_SONGS = 500_000
 MAX_DIMENSIONS = 16_384
 

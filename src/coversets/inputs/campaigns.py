@@ -8,8 +8,10 @@ import polars as pl
 
 from coversets.errors import InputError
 from coversets.inputs import lists
-from coversets.inputs.grids import from_named_matrix, is_value, read_values
+from coversets.inputs.grid_text import read_values
+from coversets.inputs.grids import from_named_matrix
 from coversets.inputs.loaded import Loaded
+from coversets.inputs.numbers import is_value
 from coversets.inputs.tables import ROW, Table
 from coversets.inputs.text import numbered_lines
 
@@ -46,7 +48,7 @@ def is_mirex_sparse(lines: list[str]) -> bool:
 
 
 def read_mirex_sparse(path: Path, data: bytes, kind: str | None) -> Loaded:
-    rows = []
+    rows: list[tuple[int, str, str, str]] = []
     for number, line in numbered_lines(data):
         query, *cells = line.split("\t")
         pairs = [cell.rpartition(",") for cell in cells if cell]

@@ -9,7 +9,9 @@ import polars as pl
 from coversets.errors import InputError
 from coversets.inputs.archives import HDF5_SUFFIXES, hdf5_datasets
 from coversets.inputs.arrays import read_npy
-from coversets.inputs.grids import delimited, is_value, values_of
+from coversets.inputs.grid_text import delimited
+from coversets.inputs.grids import values_of
+from coversets.inputs.numbers import is_value
 from coversets.inputs.tables import Table, read_cells
 from coversets.inputs.text import read_text
 
@@ -48,10 +50,10 @@ def looks_like_chroma(shape: tuple[int, ...]) -> bool:
 
 
 def twelve_bins(values: np.ndarray, name: object) -> np.ndarray:
-    if not looks_like_chroma(values.shape) or values.dtype.kind not in "biuf" or max(values.shape) > _MAX_FRAMES:
-        raise InputError(
-            f"{name}: chroma is numbers in 12, 24 or 36 bins and at most {_MAX_FRAMES:,} frames, not {values.dtype} {values.shape}"
-        )
+    if not looks_like_chroma(values.shape) or values.dtype.kind not in "biuf":
+        raise InputError(f"{name}: chroma is numbers in 12, 24 or 36 bins, not {values.dtype} {values.shape}")
+    if not 0 < min(values.shape) <= max(values.shape) <= _MAX_FRAMES:
+        raise InputError(f"{name}: chroma has 1 to {_MAX_FRAMES:,} frames, not the shape {values.shape}")
     is_turned = values.shape[0] in BINS and (values.shape[1] not in BINS or values.shape[0] < values.shape[1])
     with np.errstate(over="ignore"):
         frames = np.array(values.T if is_turned else values, np.float32, order="C")

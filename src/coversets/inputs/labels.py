@@ -24,7 +24,7 @@ _COLUMNS = {
 
 
 def read_labels(source: Any) -> tuple[pl.DataFrame, bool]:
-    """`id`, `work` (null for a lone song) and any of `original`, `split` and `alias`, and whether lone songs are left out."""
+    """`id`, `work` (null if lone), maybe `original`, `split` and `alias`; and whether lone songs are left out."""
     if isinstance(source, Mapping):
         works = [None if work is None else str(work) for work in source.values()]
         source = pl.DataFrame({"id": list(map(str, source)), "work": works}, {"id": pl.String, "work": pl.String})

@@ -1,9 +1,12 @@
 """Numbers as people and spreadsheets write them."""
 
+import re
+
 import polars as pl
 
 GAPS = ["", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "-"]
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+$"
+_NUMBER = re.compile(r"[+\-\u2212]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)", re.IGNORECASE)
 
 
 class NumberError(ValueError):
@@ -12,6 +15,10 @@ class NumberError(ValueError):
     def __init__(self, index: int, problem: str) -> None:
         super().__init__(problem)
         self.index = index
+
+
+def is_value(cell: str) -> bool:
+    return cell.lower() in GAPS or _NUMBER.fullmatch(cell) is not None
 
 
 def parse_numbers(cells: pl.Series) -> pl.Series:

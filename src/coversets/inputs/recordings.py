@@ -1,14 +1,14 @@
 """Inputs with a file per song: audio, chroma or embeddings, in folders, named one by one, or in lists."""
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from coversets import layout
 from coversets.errors import InputError, OptionError
 from coversets.inputs import embedding_files
 from coversets.inputs.archives import HDF5_SUFFIXES
-from coversets.inputs.arrays import read_npy
-from coversets.inputs.chroma_files import CHROMA_SUFFIXES, looks_like_chroma, parts_of, read_chroma
+from coversets.inputs.arrays import PICKLE_SUFFIXES, read_npy
+from coversets.inputs.chroma_files import BINS, CHROMA_SUFFIXES, looks_like_chroma, parts_of, read_chroma
 from coversets.inputs.folders import AUDIO_SUFFIXES, Found, absolute, common_root, find_files, holds_result
 from coversets.inputs.loaded import Loaded, Recordings, named
 from coversets.inputs.playlists import PLAYLIST_SUFFIXES, listed_files
@@ -26,35 +26,22 @@ def from_files(paths: Sequence[Path], kind: str | None, exclude: Sequence[str], 
     found = find_files(inputs, exclude)
     kind = kind or _kind_of(found, where)
     given = {absolute(path) for path in inputs}
-    files = {
-        name: path
-        for name, path in found.files.items()
-        if (
-            path.suffix.lower() in _SUFFIXES[kind]
-            and not (kind == "chroma" and holds_result(path.parent) and path.suffix == ".csv")
-        )
-        or (path in given and kind == "audio")
-    }
+    files = {name: path for name, path in found.files.items() if _is_of_kind(path, kind, is_named=path in given)}
     if not files:
         raise InputError(f"{where}: no {kind} files found")
     if kind == "embeddings":
         return embedding_files.from_files(Found(files, found.skipped))
-    root = common_root([absolute(path) for path in inputs])
-    if (
-        kind == "chroma"
-        and len(files) == 1
-        and (path := next(iter(files.values()))).suffix.lower() == ".csv"
-        and (parts := parts_of(path))
-    ):
-        return Recordings(songs=named(parts), items=[(path, part) for part in parts], kind=kind, array=array)
-    return Recordings(
-        songs=named(list(files)),
-        items=list(files.values()),
-        kind=kind,
-        array=array,
-        root=root,
-        skipped=found.skipped + urls,
-    )
+    items = list(files.values())
+    if kind == "chroma" and [path.suffix.lower() for path in items] == [".csv"] and (parts := parts_of(items[0])):
+        return Recordings(songs=named(parts), items=[(items[0], part) for part in parts], kind=kind)
+    root, skipped = common_root(list(given)), found.skipped + urls
+    return Recordings(songs=named(list(files)), items=items, kind=kind, array=array, root=root, skipped=skipped)
+
+
+def _is_of_kind(path: Path, kind: str, *, is_named: bool) -> bool:
+    if path.name in layout.RESULT_FILES and holds_result(path.parent):
+        return False
+    return path.suffix.lower() in _SUFFIXES[kind] or (is_named and kind == "audio")
 
 
 def _with_lists_opened(paths: Sequence[Path], kind: str | None) -> tuple[list[Path], list[tuple[str, str]]]:
@@ -74,25 +61,17 @@ def _with_lists_opened(paths: Sequence[Path], kind: str | None) -> tuple[list[Pa
 
 
 def _kind_of(found: Found, where: str) -> str:
-    suffixes = Counter(path.suffix.lower() for path in found.files.values())
-    if suffixes.keys() & AUDIO_SUFFIXES:
+    suffixes = {path.suffix.lower() for path in found.files.values()}
+    if suffixes & AUDIO_SUFFIXES:
         return "audio"
-    if suffixes.keys() & set(HDF5_SUFFIXES):
+    if suffixes & set(HDF5_SUFFIXES):
         return "chroma"
     if shapes := _first_shapes(found):
-        return (
-            "chroma"
-            if sum(looks_like_chroma(shape) and max(shape) > 36 >= min(shape) for shape in shapes) * 2 > len(shapes)
-            and _varies_along_time(shapes, where)
-            else "embeddings"
-        )
-    if suffixes.keys() & {".pt", ".pth", ".pkl"}:
+        return _kind_of_arrays(shapes, where)
+    if suffixes & set(PICKLE_SUFFIXES):
         raise InputError(f"{where}: holds pickles, which can run code and are never loaded: save each array as .npy")
-    return (
-        "chroma"
-        if any(map(_is_chroma_table, [path for path in found.files.values() if path.suffix.lower() == ".csv"][:5]))
-        else "audio"
-    )
+    tables = [path for path in found.files.values() if path.suffix.lower() == ".csv"]
+    return "chroma" if any(map(_is_chroma_table, tables[:5])) else "audio"
 
 
 def _first_shapes(found: Found) -> list[tuple[int, ...]]:
@@ -105,12 +84,12 @@ def _first_shapes(found: Found) -> list[tuple[int, ...]]:
     return shapes
 
 
-def _varies_along_time(shapes: list[tuple[int, ...]], where: str) -> bool:
-    if len(shapes) > 2 and len(set(shapes)) == 1 and shapes[0][1] > 36:
-        raise InputError(
-            f"{where}: arrays of the shape {shapes[0]} could be chroma or embeddings: say --kind chroma or --kind embeddings"
-        )
-    return True
+def _kind_of_arrays(shapes: list[tuple[int, ...]], where: str) -> str:
+    if 2 * sum(looks_like_chroma(shape) and max(shape) > max(BINS) for shape in shapes) <= len(shapes):
+        return "embeddings"
+    if len(shapes) > 2 and len({shape[-1] for shape in shapes}) == 1 and shapes[0][-1] not in BINS:
+        raise InputError(f"{where}: arrays of the shape {shapes[0]} could be chroma or embeddings: say --kind")
+    return "chroma"
 
 
 def _is_chroma_table(path: Path) -> bool:

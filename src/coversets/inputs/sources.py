@@ -12,8 +12,8 @@ import polars as pl
 import scipy.sparse
 
 from coversets.errors import InputError, OptionError, reading
-from coversets.inputs import archives, campaigns, grids, lists
-from coversets.inputs.arrays import from_array, read_npy
+from coversets.inputs import archives, campaigns, grid_text, grids, lists
+from coversets.inputs.arrays import PICKLE_SUFFIXES, from_array, read_npy
 from coversets.inputs.chroma_files import twelve_bins
 from coversets.inputs.folders import AUDIO_SUFFIXES
 from coversets.inputs.ids import with_ids
@@ -22,8 +22,6 @@ from coversets.inputs.playlists import is_audio_list
 from coversets.inputs.recordings import from_files
 from coversets.inputs.tables import as_polars, find_columns, is_frame, is_parquet, parquet_errors, text_table
 from coversets.inputs.text import first_lines, read_text
-
-_PICKLE_SUFFIXES = (".pkl", ".pickle", ".pt", ".pth", ".joblib")
 
 
 def load(
@@ -70,7 +68,7 @@ def _from_object(source: Any, kind: str | None) -> Loaded:
     if isinstance(source, tuple) and len(source) == 2 and all(np.ndim(part) == 2 for part in source):
         return lists.from_search_results(np.asarray(source[0]), np.asarray(source[1]), kind, "the search results")
     try:
-        values = source.astype(np.float64).filled(np.nan) if np.ma.isMaskedArray(source) else np.asarray(source)
+        values = np.ma.filled(source.astype(np.float64), np.nan) if np.ma.isMaskedArray(source) else np.asarray(source)
     except ValueError as error:
         raise InputError("the rows differ in length: for a list of chroma arrays, say kind='chroma'") from error
     return from_array(values, kind, "the array")
@@ -100,7 +98,7 @@ def _from_file(path: Path, kind: str | None, array: str | None) -> Loaded | None
     suffix = path.suffix.lower()
     if suffix in AUDIO_SUFFIXES:
         return None
-    if suffix in _PICKLE_SUFFIXES:
+    if suffix in PICKLE_SUFFIXES:
         raise InputError(f"{path}: is a pickle, which can run code and is never loaded: save the numbers as .npy")
     if suffix == ".npy":
         return from_array(read_npy(path), kind, str(path))
@@ -127,4 +125,4 @@ def _from_text(path: Path, data: bytes, kind: str | None) -> Loaded | None:
         return campaigns.read_mirex_sparse(path, data, kind)
     if is_audio_list(path, lines):
         return None
-    return grids.from_text(path, data, _not_neighbours(kind, path))
+    return grid_text.from_text(path, data, _not_neighbours(kind, path))

@@ -197,7 +197,7 @@ def read_cells(
     texts: dict[str, Any] = {str(place): pl.String for place in range(width)}
     typed = texts | {str(place): pl.Float64 for place in numeric}
     for schema in [typed, texts] if numeric else [texts]:
-        with suppress(pl.exceptions.PolarsError):
+        with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
             frame = pl.read_csv(
                 data, has_header=False, separator=delimiter, skip_lines=skipped, schema=schema, raise_if_empty=False
             ).with_row_index(ROW, skipped + 1)

@@ -9,7 +9,7 @@ from scipy.ndimage import uniform_filter1d
 
 _WINDOW = 86  # Frames of the views: 20 seconds.
 _MOST_WINDOWS = 7
-_ALIKE = 0.7
+_ALIKE = 0.6
 
 
 def are_copies(first: np.ndarray, second: np.ndarray) -> bool:

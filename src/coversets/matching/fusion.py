@@ -46,19 +46,22 @@ def step_for(song: Song, ratio: float) -> float:
 
 
 def best_match(first: Song, second: Song) -> Match:
-    coarse_key = scores_in_keys(first.coarse, second.coarse, _ALL_KEYS, 3, 0.06, False).argmax()
+    coarse = scores_in_keys(first.coarse, second.coarse, _ALL_KEYS, 3, 0.06, False)
     # At very different tempos the coarse pass can miss, and the mean chroma does not care.
-    keys = np.array(list(dict.fromkeys([coarse_key, best_key(first.coarse, second.coarse)])))
+    keys = np.array(list(dict.fromkeys([coarse.argmax(), best_key(first.coarse, second.coarse)])))
     best = (-np.inf, 0, 1.0)
     for ratio in _TEMPO_RATIOS:
         shifts = keys if ratio in (2, 1 / 2) else keys[:1]
         scores = scores_in_keys(*at_ratio(first, second, ratio), shifts, STACK, KAPPA, False)
         best = max(best, (math.log1p(scores.max()) - 0.2 * abs(math.log(ratio)), int(shifts[scores.argmax()]), ratio))
     score, shift, ratio = best
-    # Music that matches just as well backwards matches by its chords and its repetition, not as a song.
     a, b = at_ratio(first, second, ratio)
-    backwards = scores_in_keys(a, b[::-1].copy(), np.array([shift]), STACK, KAPPA, False)[0]
-    chance = 0.2 * math.log1p(backwards) + 0.23 * math.log1p(len(first.views) * len(second.views))
+    backwards = math.log1p(scores_in_keys(a, b[::-1].copy(), np.array([shift]), STACK, KAPPA, False)[0])
+    wrong_keys = np.log1p(np.sort(coarse)[:-1]).mean()
+    # Chance is what songs of these lengths reach, or more if this pair also matches well backwards and in wrong
+    # keys, as very clean or repetitive music does.
+    by_length = 0.23 * math.log1p(len(first.views) * len(second.views)) + 0.2 * backwards
+    chance = max(by_length, 1.38 + 0.35 * backwards + 0.5 * wrong_keys)
     return Match(math.exp(chance - score), shift, ratio)
 
 

@@ -10,11 +10,11 @@ from coversets.matching.alignment import MARGIN, key_fit, longest_path, mean_fra
 
 _MOST_PASSAGES = 12
 _SHORTEST = 16  # Half points: about four seconds of unbroken match.
-_TEMPO_SPAN = 30
+_TEMPO_SPAN, _LONG_SILENCE = 30, 20
 
 
 class Alignment(NamedTuple):
-    """Each path is (points, 2): frames of the first and second song's views. The best path comes first. `lengths` are in frames too."""
+    """Each path is (points, 2): places in the first and the second song, best path first. The unit is frames."""
 
     shift: int
     tempo_ratio: float
@@ -46,17 +46,18 @@ def align(first: fusion.Song, second: fusion.Song, match: fusion.Match) -> Align
         # A row is a stack's first frame and a column its last. A path runs through the stacks' middles.
         middles = cells + np.array([fusion.STACK / 2, 1 - fusion.STACK / 2])
         found.append(np.vstack([middles[0] - fusion.STACK / 2, middles, middles[-1] + fusion.STACK / 2]) * steps)
-    paths = [
-        np.stack(
-            [
-                np.interp(frames, np.arange(len(song.places)), song.places)
-                for frames, song in zip(path.T, (first, second), strict=True)
-            ],
-            axis=1,
-        )
-        for path in found
-    ]
+    paths = [part for path in found for part in _around_silences(path, first, second)]
     return Alignment(match.shift, _tempo_ratio(found) if found else 1.0, paths, lengths)
+
+
+def _around_silences(path: np.ndarray, first: fusion.Song, second: fusion.Song) -> list[np.ndarray]:
+    """The path with the silent frames put back, in parts where it crosses a long silence."""
+    sides = zip(path.T, (first, second), strict=True)
+    timed = np.stack(
+        [song.places[frames.astype(int).clip(0, len(song.places) - 1)] + frames % 1 for frames, song in sides], axis=1
+    )
+    parts = np.split(timed, np.flatnonzero((np.diff(timed - path, axis=0) > _LONG_SILENCE).any(axis=1)) + 1)
+    return [part for part in parts if 2 * len(part) >= _SHORTEST or len(part) == max(map(len, parts))]
 
 
 def _tempo_ratio(paths: list[np.ndarray]) -> float:

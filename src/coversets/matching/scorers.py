@@ -10,6 +10,9 @@ from coversets.matching import ellis, fusion
 from coversets.matching.alignment import LIKELIEST_KEY, quantise, scores_in_keys
 from coversets.matching.qmax import KAPPA, STACK
 
+# A song's chance of a false match should not grow with the collection. Its chance of a true one grows somewhat.
+_DOUBT_BY_LOG_SONGS = (0, 1.8, 5, 20), (0, 1.8, 3, 18)
+
 
 class Scorer(ABC):
     name: str
@@ -19,7 +22,7 @@ class Scorer(ABC):
     version = 1  # Raise it whenever distances change, so that libraries do not mix old with new.
     all_pairs_up_to: int  # Songs. Past this, all pairs would take two cores more than a few minutes.
     # The chance level: the distance that one unrelated pair in 500 reaches, and the ratio of distances over which
-    # that share changes e-fold, as a logarithm.
+    # that share changes e-fold, as a logarithm. Both were read off the unrelated pairs of covers80's `tune` works.
     even_odds: float
     odds_scale: float
 
@@ -35,12 +38,13 @@ class Scorer(ABC):
 
     def log_odds(self, distances: np.ndarray, songs: int = 2) -> np.ndarray:
         """That a pair is one song. Among more songs, chance has more tries."""
-        return np.log(self.even_odds / np.maximum(distances, 1e-9)) / self.odds_scale - 0.6 * np.log(max(1, songs - 1))
+        tries = np.interp(np.log(max(1, songs - 1)), *_DOUBT_BY_LOG_SONGS)
+        return np.log(self.even_odds / np.maximum(distances, 1e-9)) / self.odds_scale - tries
 
 
 class Fusion(Scorer):
     name, title, feature, all_pairs_up_to = "auto", "harmony, bass and melody", "views", 800
-    even_odds, odds_scale = 0.6, 0.13
+    even_odds, odds_scale = 0.68, 0.12
 
     def song(self, features: list[np.ndarray]) -> fusion.Song:
         return fusion.Song(features[0])
@@ -56,7 +60,7 @@ class Qmax(Scorer):
     """The root of the length over the score, with the geometric mean of both lengths."""
 
     name, title, feature, all_pairs_up_to, wide = "qmax", "Qmax", "chroma", 3_000, False
-    even_odds, odds_scale = 0.17, 0.15
+    even_odds, odds_scale = 0.157, 0.1
 
     def song(self, features: list[np.ndarray]) -> np.ndarray:
         return quantise(features[0])
@@ -73,14 +77,14 @@ class Dmax(Qmax):
     """Chen, Li and Xiao's variant."""
 
     name, title, wide = "dmax", "Dmax", True
-    even_odds, odds_scale = 0.07, 0.13
+    even_odds, odds_scale = 0.077, 0.08
 
 
 class Ellis(Scorer):
     """The reciprocal of the peak."""
 
     name, title, feature, all_pairs_up_to = "ellis", "Ellis and Cotton's cross-correlation", "beats", 800
-    even_odds, odds_scale, keeps_time = 1.0, 0.15, False
+    even_odds, odds_scale, keeps_time = 0.67, 0.07, False
 
     def song(self, features: list[np.ndarray]) -> ellis.BeatSong:
         return ellis.BeatSong(features)

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.fft
 
-from coversets.audio.chroma import unit
 from coversets.graph import starts_of
 from coversets.matching.alignment import sketch_scores
 from coversets.matching.fusion import resampled
+from coversets.unit import unit
 
 VERSION = 1
 _SKETCH_STEP, _LONGEST_SKETCH = 8.0, 512

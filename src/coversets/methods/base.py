@@ -8,7 +8,6 @@ import numpy as np
 
 from coversets.collection import Grouping
 from coversets.errors import OptionError
-from coversets.methods.surprise import DEPTH, depth_for, fit_chance
 from coversets.scores import Scores
 
 Parameters = dict[str, Any]
@@ -46,32 +45,6 @@ class Method(ABC):
             matrix[~known] = matrix.max(where=known, initial=-np.inf) if known.any() else 1.0
             np.fill_diagonal(matrix, 0)
         return (matrix + matrix.T) / 2
-
-    def limit(self, threshold: float | None, false_cost: float) -> float:
-        """A threshold in the input's units as a distance, or the default one."""
-        return default_limit(self.scores, false_cost) if threshold is None else self.scores.in_distance_units(threshold)
-
-
-def default_limit(scores: Scores, false_cost: float) -> float:
-    """The distance that admits the most pairs beyond chance, where a chance pair costs `false_cost` true ones.
-
-    It lies below every distance if no threshold gains anything.
-    """
-    graph = scores.nearest(depth_for(scores.size))
-    if (chance := fit_chance(graph)) is None:
-        return float(graph.distances.min(initial=0)) - 1
-    ordered = np.sort(chance.distances)
-    trials = ordered[np.unique(np.geomspace(1, len(ordered), 400).astype(np.intp) - 1)].astype(np.float64)
-    songs = np.flatnonzero(graph.lengths)
-    sample = songs[np.argsort(chance.level[songs])[:: -(-len(songs) // 2000)]]
-    by_chance = np.exp(((trials[:, None] - chance.level[sample]) / chance.slope[sample]).clip(max=np.log(DEPTH)))
-    admitted = ordered.searchsorted(trials.astype(np.float32), "right")
-    gain = admitted - (1 + false_cost) * by_chance.mean(axis=1) * len(songs)
-    best = int(gain.argmax())
-    if gain[best] <= 0:
-        return chance.origin + chance.unit * (trials[0] - 1)
-    following = ordered[admitted[best]] if admitted[best] < len(ordered) else trials[best] + 1
-    return chance.origin + chance.unit * float(trials[best] + following) / 2
 
 
 def spread_over(values: np.ndarray, steps: int) -> list[float]:

@@ -13,6 +13,7 @@ from scipy.spatial.distance import squareform
 
 from coversets.collection import Grouping
 from coversets.methods.base import Method, Parameters, require_positive, spread_over
+from coversets.methods.thresholds import distance_limit
 
 Cut = Literal["largest", "mean", "inconsistency"]
 _DEFAULT_INCONSISTENCY = 0.9  # Two levels give 0.71 for a pair joined by a third song, and at most 1.15.
@@ -49,7 +50,7 @@ class Tree:
 class Linkage(Method):
     bytes_per_pair = 26
     rule: str
-    false_cost: float  # Chance pairs harm single linkage most, and complete linkage least.
+    worth: float  # For the default threshold. Chance pairs harm single linkage most, and complete linkage least.
 
     @cached_property
     def _tree(self) -> Tree:
@@ -61,7 +62,7 @@ class Linkage(Method):
             limit = _DEFAULT_INCONSISTENCY if threshold is None else threshold
             used = {"threshold": limit, "cut": cut, "depth": depth}
         else:
-            limit = self.limit(threshold, self.false_cost)
+            limit = distance_limit(self.scores, threshold, self.worth)
             used = {"threshold": self.scores.in_input_units(limit), "cut": cut}
         return Grouping(self._tree.labels(limit, cut, depth), parameters=used)
 
@@ -77,16 +78,16 @@ class Linkage(Method):
 
 
 class Single(Linkage):
-    rule, false_cost = "single", 3.0
+    rule, worth = "single", 0.6
 
 
 class Complete(Linkage):
-    rule, false_cost = "complete", 0.15
+    rule, worth = "complete", 0.1
 
 
 class Upgma(Linkage):
-    rule, false_cost = "average", 0.4
+    rule, worth = "average", 0.15
 
 
 class Wpgma(Linkage):
-    rule, false_cost = "weighted", 0.4
+    rule, worth = "weighted", 0.15

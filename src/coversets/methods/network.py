@@ -14,6 +14,7 @@ from coversets.collection import Grouping
 from coversets.graph import components
 from coversets.methods.base import Method, Parameters, require_positive, spread_over
 from coversets.methods.louvain import louvain
+from coversets.methods.thresholds import distance_limit
 from coversets.methods.triangles import reinforced, shared_neighbour_pairs
 
 RANK = 3  # The paper found no use for more.
@@ -27,12 +28,12 @@ def weight_of(distances: np.ndarray | float) -> np.ndarray:
 class Components(Method):
     """PM1, or CC in the 2010 paper: connected components."""
 
-    false_cost = 3.0
+    worth = 0.55  # For the default threshold.
 
     def _joins(self, threshold: float | None, rank: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, Parameters]:
         """Both ends and the distance of each listed join, and the parameters used."""
         require_positive(rank=rank)
-        limit = self.limit(threshold, self.false_cost)
+        limit = distance_limit(self.scores, threshold, self.worth)
         graph = self.scores.nearest(rank)
         near = graph.distances <= limit
         used = {"threshold": self.scores.in_input_units(limit), "rank": rank}
@@ -61,7 +62,7 @@ class Components(Method):
 class Triangles(Components):
     """PM2: add or cut each join to raise complete triangles less `alpha` times incomplete ones."""
 
-    false_cost = 1.0
+    worth = 0.3
 
     def _reinforced(self, network: scipy.sparse.csr_array, used: Parameters, margin: float) -> Grouping:
         require_positive(alpha=used["alpha"], margin=margin)
@@ -84,7 +85,7 @@ class Triangles(Components):
 class TrianglesMargin(Triangles):
     """PM3: as PM2, for the pairs whose weight is within `margin` of the threshold's. By default, half of that."""
 
-    false_cost = 2.0
+    worth = 0.4
 
     def group(
         self, *, threshold: float | None = None, rank: int = RANK, alpha: float = 0.5, margin: float | None = None
@@ -101,7 +102,7 @@ class Modularity(Components):
     in a large graph. Its default resolution is a quarter of the threshold's weight.
     """
 
-    false_cost = 1.5
+    worth = 0.45
 
     def group(
         self,

@@ -12,9 +12,11 @@ import scipy.linalg
 
 from coversets.collection import Grouping
 from coversets.errors import OptionError
-from coversets.methods.base import Method, Parameters, default_limit, require_positive, spread_over
+from coversets.methods.base import Method, Parameters, require_positive, spread_over
 from coversets.methods.linkage import Tree
+from coversets.methods.thresholds import default_limit
 from coversets.scores import MatrixScores, Scores
+from coversets.unit import unit
 
 Form = Literal["green", "projection", "spca"]
 NEIGHBOUR = 7
@@ -62,7 +64,7 @@ def connectivity(spectrum: Spectrum, form: Form = "green", dimensions: int | Non
 
 class _InOwnSpace(Method):
     bytes_per_pair = 56
-    false_cost = 0.4
+    worth = 0.2  # For the default height.
 
     def __init__(self, scores: Scores) -> None:
         super().__init__(scores)
@@ -85,7 +87,7 @@ class _InOwnSpace(Method):
         self, height: float | None, neighbour: int, dimensions: int | None, form: Form
     ) -> tuple[np.ndarray, Scores, Parameters]:
         space, tree = self._clustered(neighbour, dimensions, form)
-        height = default_limit(space, self.false_cost) if height is None else height
+        height = default_limit(space, self.worth) if height is None else height
         return tree.labels(height), space, {"height": height, "neighbour": neighbour, "dimensions": dimensions}
 
     def grid(self, steps: int) -> list[Parameters]:
@@ -101,7 +103,7 @@ class Spectral(_InOwnSpace):
         values = spectrum.values
         floor = min(2 * np.median(values) - np.quantile(values, 0.1), values[0] / 2)
         rows = spectrum.vectors[:, : spectrum.leading(dimensions, floor)]
-        rows = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-100)
+        rows = unit(rows, np.float64)
         return 1 - rows @ rows.T
 
     def group(

@@ -5,7 +5,7 @@ product less the match's `penalty`: half its squared length for Euclidean distan
 """
 
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -66,22 +66,21 @@ def _keep_best(products: np.ndarray, penalty: np.ndarray, offset: int, best: np.
                     kept[place], rows[query, place] = value, offset + start + column
 
 
-class _Index:
-    """An inverted file of 8-bit vectors. It pickles, so that a cluster's workers can search it."""
+def _inverted_file(vectors: np.ndarray, euclidean: bool) -> tuple[Any, np.ndarray]:
+    """An index of 8-bit vectors, and each vector's cell in it."""
+    import faiss
 
-    def __init__(self, vectors: np.ndarray, euclidean: bool) -> None:
-        import faiss
-
-        cells = int(2 * np.sqrt(len(vectors)))
-        metric = faiss.METRIC_L2 if euclidean else faiss.METRIC_INNER_PRODUCT
-        self.index = faiss.index_factory(vectors.shape[1], f"IVF{cells},SQ8", metric)
-        self.index.nprobe, self.index.cp.min_points_per_centroid = _PROBES, 1
-        # The sample follows from the vectors' values, so that their order does not matter.
-        sample = np.argsort(vectors[:, 0].view(np.uint32) * np.uint32(0x9E3779B1), kind="stable")[: 50 * cells]
-        with step("Indexing"):
-            self.index.train(vectors[sample])
-            self.cells = self.index.quantizer.assign(vectors, 1).ravel()
-            self.index.add_core(len(vectors), faiss.swig_ptr(vectors), None, faiss.swig_ptr(self.cells))
+    count = int(2 * np.sqrt(len(vectors)))
+    metric = faiss.METRIC_L2 if euclidean else faiss.METRIC_INNER_PRODUCT
+    index = cast(Any, faiss.index_factory(vectors.shape[1], f"IVF{count},SQ8", metric))
+    index.nprobe, index.cp.min_points_per_centroid = _PROBES, 1
+    # The sample follows from the vectors' values, so that their order does not matter.
+    sample = np.argsort(vectors[:, 0].view(np.uint32) * np.uint32(0x9E3779B1), kind="stable")[: 50 * count]
+    with step("Indexing"):
+        index.train(vectors[sample])
+        cells = index.quantizer.assign(vectors, 1).ravel()
+        index.add_core(len(vectors), faiss.swig_ptr(vectors), None, faiss.swig_ptr(cells))
+    return index, cells
 
 
 def approximate_rows(vectors: np.ndarray, depth: int, euclidean: bool) -> np.ndarray:
@@ -90,12 +89,12 @@ def approximate_rows(vectors: np.ndarray, depth: int, euclidean: bool) -> np.nda
     vectors, threads = np.ascontiguousarray(vectors, np.float32), faiss.omp_get_max_threads()
     try:
         faiss.omp_set_num_threads(tasks.jobs())
-        index = _Index(vectors, euclidean)
-        order = np.argsort(index.cells, kind="stable")  # Queries of one cell probe the same cells, which stay in cache.
+        index, cells = _inverted_file(vectors, euclidean)
+        order = np.argsort(cells, kind="stable")  # Queries of one cell probe the same cells, which stay in cache.
         blocks = [order[block.start : block.stop] for block in tasks.blocks(len(order), _FAISS_QUERIES)]
         rows = np.empty((len(vectors), depth), np.int32)
         for block, found in zip(
-            blocks, tasks.anywhere(_probe, blocks, index.index, vectors, depth, label="Finding neighbours"), strict=True
+            blocks, tasks.anywhere(_probe, blocks, index, vectors, depth, label="Finding neighbours"), strict=True
         ):
             rows[block] = found
         return rows

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 
 from coversets import tasks
 from coversets.errors import OptionError
+from coversets.unit import unit
 
 METRICS = {"auto": "centred, partly whitened cosine", "cosine": "cosine", "euclidean": "Euclidean distance"}
 _STYLE_DIRECTIONS = 30
@@ -40,11 +41,11 @@ class Space(NamedTuple):
         if self.euclidean:
             placed[block] = vectors[block] - self.centre
             return
-        units = _unit(vectors[block], placed.dtype)
+        units = unit(vectors[block], placed.dtype)
         if len(self.directions):
             directions = self.directions.astype(placed.dtype)
             units -= self.centre.astype(placed.dtype) * units.any(axis=1, keepdims=True)
-            units = _unit(
+            units = unit(
                 units - (units @ directions.T * self.shrinkage.astype(placed.dtype)) @ directions, placed.dtype
             )
         placed[block] = units
@@ -78,7 +79,7 @@ def fit_space(vectors: np.ndarray, metric: str) -> Space:
 def _principal_directions(vectors: np.ndarray) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
     """Of the unit vectors, zeros left out: their count and mean, and squared singular values with their directions."""
     if len(vectors) < vectors.shape[1]:
-        units = _unit(vectors, np.float64)
+        units = unit(vectors, np.float64)
         units = units[units.any(axis=1)] if units.any() else units
         centre = units.mean(axis=0)
         squares, left = np.linalg.eigh((units - centre) @ (units - centre).T)
@@ -86,9 +87,9 @@ def _principal_directions(vectors: np.ndarray) -> tuple[int, np.ndarray, np.ndar
             len(units),
             centre,
             squares[::-1],
-            _unit(left[:, ::-1][:, : _STYLE_DIRECTIONS + 1].T @ (units - centre), np.float64),
+            unit(left[:, ::-1][:, : _STYLE_DIRECTIONS + 1].T @ (units - centre), np.float64),
         )
-    origin = _unit(vectors[:_BLOCK], np.float64).mean(axis=0)  # Near the mean, so that little is lost to rounding.
+    origin = unit(vectors[:_BLOCK], np.float64).mean(axis=0)  # Near the mean, so that little is lost to rounding.
     count, total, scatter = 0, np.zeros(len(origin)), np.zeros((len(origin),) * 2)
     for part_count, part_total, part_scatter in tasks.in_threads(_moments, _blocks(vectors), vectors, origin):
         count, total, scatter = count + part_count, total + part_total, scatter + part_scatter
@@ -98,7 +99,7 @@ def _principal_directions(vectors: np.ndarray) -> tuple[int, np.ndarray, np.ndar
 
 
 def _moments(block: slice, vectors: np.ndarray, origin: np.ndarray) -> tuple[int, np.ndarray, np.ndarray]:
-    units = _unit(vectors[block], _precision(vectors))
+    units = unit(vectors[block], _precision(vectors))
     units = units[units.any(axis=1)] - origin.astype(units.dtype)
     return len(units), units.sum(axis=0, dtype=np.float64), units.T @ units
 
@@ -109,8 +110,3 @@ def _precision(vectors: np.ndarray) -> type:
 
 def _blocks(vectors: np.ndarray) -> list[slice]:
     return [slice(rows.start, rows.stop) for rows in tasks.blocks(len(vectors), _BLOCK)]
-
-
-def _unit(vectors: np.ndarray, precision: DTypeLike) -> np.ndarray:
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))[:, None]
-    return (vectors * (1 / np.where(lengths > 0, lengths, 1))).astype(precision, copy=False)

@@ -129,7 +129,8 @@ def _graphml(path: Path, songs: pl.DataFrame, ranking: pl.DataFrame) -> None:
         yield '<?xml version="1.0" encoding="UTF-8"?>\n<graphml xmlns="http://graphml.graphdrawing.org/xmlns">'
         for owner, table in (("node", nodes), ("edge", edges)):
             for name, kind in table.schema.items():
-                yield f'<key id="{name}" for="{owner}" attr.name="{name}" attr.type="{kinds.get(kind.base_type(), "string")}"/>'
+                spelled = kinds.get(kind.base_type(), "string")
+                yield f'<key id="{name}" for="{owner}" attr.name="{name}" attr.type="{spelled}"/>'
         yield '<graph edgedefault="directed">'
         for index, row in enumerate(nodes.iter_rows(named=True)):
             yield f'<node id="n{index}">{data(row)}</node>'

@@ -9,14 +9,13 @@ from coversets.collection import Collection
 from coversets.inputs.loaded import Lists, Loaded, Matrix, Recordings, Vectors
 from coversets.matching.scorers import scorer_named
 from coversets.neighbours.embeddings import EmbeddingScores
-from coversets.neighbours.lists import ListScores
 from coversets.neighbours.space import METRICS, check_metric
 from coversets.pipeline.embedding_library import scores_with_library
 from coversets.pipeline.listening import listen
 from coversets.pipeline.pairing import pair_scores
 from coversets.pipeline.shelf import Shelf
 from coversets.progress import counted
-from coversets.scores import MatrixScores, Scores
+from coversets.scores import ListScores, MatrixScores, Scores
 from coversets.store.database import Database
 from coversets.store.vectors import vector_digests
 
@@ -55,7 +54,8 @@ def collect(loaded: Loaded, scoring: Scoring, database: Database | None = None) 
             else:
                 scores = scores_with_library(loaded, digests, scoring.metric, database)
             tracks = "" if starts is None else f" for {counted(size, 'track')}"
-            description = f"{counted(len(values), 'embedding')} of {values.shape[1]:,} values{tracks}, compared by {METRICS[scoring.metric]}"
+            read = f"{counted(len(values), 'embedding')} of {values.shape[1]:,} values{tracks}"
+            description = f"{read}, compared by {METRICS[scoring.metric]}"
         case Recordings():
             return _from_recordings(loaded, scoring, database or Database(None))
     return Collection(loaded.songs, scores, description, loaded.skipped, digests), None

@@ -62,12 +62,13 @@ def _medleys(shelf: Shelf, scores: Scores, queries: np.ndarray, matches: np.ndar
         near = matches[start : start + count]
         first, second = np.triu_indices(count, 1)
         related = shelf.scorer.log_odds(scores.between(near[first], near[second])) > 0
-        groups = components(count, first[related], second[related]) if not related.all() else np.zeros(1, int)
-        if groups.max() > 0:
-            suspects[song] = [near[groups == group].tolist() for group in range(groups.max() + 1)]
+        group_of = components(count, first[related], second[related]) if not related.all() else np.zeros(1, int)
+        if group_of.max() > 0:
+            suspects[song] = [near[group_of == group].tolist() for group in range(group_of.max() + 1)]
     pairs = [(song, group[0]) for song, groups in suspects.items() for group in groups]
     spans = {pair: _span(alignment) for pair, alignment in zip(pairs, alignments(shelf, pairs), strict=True)}
-    apart, medleys = [], []
+    apart: list[list[int]] = []
+    medleys = []
     for song, groups in suspects.items():
         for one, other in combinations(groups, 2):
             (start_a, end_a), (start_b, end_b) = spans[song, one[0]], spans[song, other[0]]

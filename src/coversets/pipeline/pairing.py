@@ -13,10 +13,9 @@ from coversets import tasks
 from coversets.errors import InputError
 from coversets.graph import Graph
 from coversets.matching import sketches
-from coversets.neighbours.lists import ListScores
 from coversets.pipeline.shelf import Shelf
 from coversets.progress import counted, duration, log, step
-from coversets.scores import MatrixScores, Scores
+from coversets.scores import ListScores, MatrixScores, Scores
 from coversets.store.database import pack
 from coversets.store.features import all_features, note_features, song_keys
 from coversets.store.pairs import PairScores

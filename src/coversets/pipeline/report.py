@@ -56,15 +56,12 @@ def report_of(
         cover_set["alignments"] = [aligned.get((members[0], row)) for row in members] if aligned else None
         cover_set["songs"] = [place[row] for row in members]
     ids, confidence = songs["id"], songs["confidence"]
+    # Review decisions belong to a folder's files, or else to these very songs.
+    identity = os.fsencode(root or f"{collection.description} {ids.head(1000).to_list()}")
     return {
         "title": (root.name if root else "") or "Cover sets",
         "description": f"Read {collection.description}.",
-        # Decisions belong to a folder's names, or else to these very songs.
-        "identity": hashlib.sha256(
-            os.fsencode(root)
-            if root
-            else ids.head(1000).cast(pl.String).str.join().item().encode() + collection.description.encode()
-        ).hexdigest()[:16],
+        "identity": hashlib.sha256(identity).hexdigest()[:16],
         "counts": {
             "songs": len(songs),
             "sets": songs["set"].drop_nulls().n_unique(),
@@ -89,7 +86,7 @@ def report_of(
 
 
 def audio_roots(root: Path, folder: Path) -> list[str]:
-    """URLs of the music: from the page, which holds if both move together, and absolute, which holds if it moves alone."""
+    """The music's URL from the page, in case both move together, and in full, in case the page moves alone."""
     roots = [root.as_uri().removesuffix("/") + "/"]
     if root.anchor == absolute(folder).anchor:
         roots.insert(0, "./" + url_of(Path(os.path.relpath(root, absolute(folder))).as_posix()) + "/")
@@ -109,7 +106,7 @@ def _song_entries(songs: pl.DataFrame, is_audio: bool) -> list[dict[str, Any]]:
         date=pl.coalesce(*dates, None),
     )
     entries = [
-        {key: value for key, value in song.items() if value not in (None, False) or (value == 0 and key == "confidence")}
+        {key: value for key, value in song.items() if value is not None and value is not False}
         for song in songs.select(name for name in _SHOWN if name in songs).iter_rows(named=True)
     ]
     return [entry | {"url": url_of(entry["id"])} for entry in entries] if is_audio else entries
@@ -155,7 +152,7 @@ def _links(members: list[int], grouping: Grouping) -> list[tuple[int, int, float
 
 
 def _doubtful_pairs(collection: Collection, grouping: Grouping, known: Known) -> tuple[np.ndarray, list[float | None]]:
-    """Pairs nearest to even odds, one for each two sets. With no probabilities, the farthest first matches within sets."""
+    """Pairs nearest to even odds, one for each two sets, or with no odds the farthest first matches within sets."""
     if (links := grouping.links) is not None:
         slots = np.flatnonzero((links.probabilities > 0.1) & (links.probabilities < 0.9))
         first, second, chances = (

@@ -146,7 +146,7 @@ class Result:
     def write(self, folder: Path, top: int, report: bool) -> None:
         """As `save`, for a caller that is the folder's sole writer already."""
         scores = self.collection.scores
-        run = {
+        run: dict[str, object] = {
             "coversets": version("coversets"),
             "input": self.collection.description,
             "audio_root": self.collection.audio_root and str(self.collection.audio_root),

@@ -18,6 +18,7 @@ from coversets.methods.surprise import DEPTH, depth_for, fit_chance, flat_chance
 from coversets.scores import Scores
 
 _LENIENCY = 0.3
+_CAUTION = 1.3  # Real collections hold stranger coincidences than simulated ones.
 _LARGEST_CLIQUE = 200
 
 
@@ -89,7 +90,9 @@ def _links(scores: Scores, known: Known) -> tuple[Links, np.ndarray]:
         return _known_links(scores.size, known), np.zeros(scores.size, np.float32)
     rounds = Rounds(graph, chance or flat_chance(graph), known, scores.log_odds)
     for number, network in enumerate(networks, 1):
-        rounds.advance(network, f"Scoring links, round {number} of {len(networks)}")
+        rounds.advance(
+            network, f"Scoring links, round {number} of {len(networks)}", _CAUTION if number == len(networks) else 1
+        )
     return Links(rounds.pairs.starts, rounds.pairs.other, rounds.belief), rounds.songs[:, SATURATION].copy()
 
 

@@ -19,13 +19,16 @@ class Network(NamedTuple):
     last_weights: np.ndarray
     last_bias: np.ndarray
 
-    def probabilities(self, pairs: np.ndarray, collection: np.ndarray) -> np.ndarray:
+    def probabilities(self, pairs: np.ndarray, collection: np.ndarray, caution: float = 1) -> np.ndarray:
+        """`caution` divides the log odds of what is likelier than not."""
         hidden = pairs @ self.pair_weights
         hidden += collection @ self.collection_weights + self.first_bias
         hidden = np.maximum(hidden, 0, out=hidden) @ self.second_weights
         hidden += self.second_bias
         log_odds = np.maximum(hidden, 0, out=hidden) @ self.last_weights + self.last_bias
-        return expit(log_odds.clip(-20, 9))  # No simulation can vouch for more than 0.9999.
+        return expit(
+            np.minimum(log_odds, log_odds / caution).clip(-20, 9)
+        )  # No simulation can vouch for more than 0.9999.
 
 
 @cache

@@ -18,8 +18,9 @@ from coversets.methods.surprise import Chance
 
 _SLOTS_PER_TASK = 16_384
 _LARGEST_SEEN = 1e6
+_PRUNED_FROM, _HOPELESS = 2_000_000, 0.002  # In a large graph, later rounds leave the hopeless pairs alone.
 _ISLAND_DEPTH = 5
-_SONGS_FOR_EQUAL_SAY = 50
+_SONGS_FOR_EQUAL_SAY = 20
 _scratch = threading.local()
 
 
@@ -59,11 +60,20 @@ class Rounds:
         ]
         return np.concatenate([self._fixed, self._structure, beliefs]).astype(np.float32)
 
-    def advance(self, network: Network, label: str = "") -> None:
-        wanted = np.ones(len(self.belief), bool)
-        shared = self.pairs, self.songs, self.belief, wanted, self.norms, network, self.summary()
+    def _near_known(self) -> np.ndarray | bool:
+        """The slots of songs in a pair that is known to be one song."""
+        if not len(self._same):
+            return False
+        is_known = np.zeros(len(self.songs), bool)
+        is_known[self.pairs.other[self._same]] = is_known[self.pairs.other[self.pairs.twin[self._same]]] = True
+        return is_known[self.pairs.other] | np.repeat(is_known, np.diff(self.pairs.starts))
+
+    def advance(self, network: Network, label: str = "", caution: float = 1) -> None:
+        is_pruned = len(self.belief) > _PRUNED_FROM and self._structure.any()
+        wanted = (self.belief > _HOPELESS) | self._near_known() if is_pruned else np.ones(len(self.belief), bool)
+        shared = self.pairs, self.songs, self.belief, wanted, self.norms, network, self.summary(), caution
         belief, totals = self.belief.copy(), np.zeros((2, 7))
-        for slots, probabilities, sums in tasks.in_threads(_score_block, self.blocks, *shared, label=label):
+        for slots, probabilities, sums in tasks.anywhere(_score_block, self.blocks, *shared, label=label):
             belief[slots] = belief[self.pairs.twin[slots]] = probabilities
             totals += sums
         if self._own_odds is not None:
@@ -71,6 +81,7 @@ class Rounds:
         for slots, value in ((self._same, 1), (self._different, 0)):
             belief[slots] = belief[self.pairs.twin[slots]] = value
         means = totals[0] / (totals[1] + 0.1)
+        means[0] = self._structure[0] if is_pruned else means[0]  # It is about the very pairs that were left out.
         closeness, surprise = means[3:5]
         spreads = np.sqrt(np.maximum(means[5:] - means[3:5] ** 2, 0) + 0.01 + 0.3 / (1 + totals[1, 3]))
         self.norms = Norms(self.norms.floor, *map(float, (closeness, spreads[0], surprise, spreads[1])))
@@ -105,10 +116,11 @@ def _score_block(
     norms: Norms,
     network: Network,
     summary: np.ndarray,
+    caution: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Slots, their probabilities, and weighted sums that say how clustered the graph is and how close its covers."""
     slots, features = block_features(block, pairs, songs, belief, wanted, norms)
-    probabilities = network.probabilities(features, summary)
+    probabilities = network.probabilities(features, summary, caution)
     chosen = features[
         :, [column.WIDE_OVERLAP, column.WIDE_OVERLAP, column.SUPPORT, column.CLOSENESS, column.SURPRISE]
     ].T

@@ -20,7 +20,7 @@ const number = (value) => value.toLocaleString("en");
 const counted = (value, noun, plural = `${noun}s`) => `${number(value)} ${value === 1 ? noun : plural}`;
 const percent = (share) => (share > 0.99 && share < 1 ? "99%" : `${Math.round(100 * share)}%`);
 const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
-const titleOf = (song) => song.title || song.id.split("/").pop();
+const titleOf = (song) => song.title || song.id.split("/").pop().replace(content.audio ? /\.\w+$/ : /$/, "");
 const nameOf = (song) => [song.artist, titleOf(song)].filter(Boolean).join(": ");
 const searchable = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").replaceAll("_", " ").toLowerCase();
 

@@ -10,7 +10,7 @@ function showOverview({ counts, clarity }) {
   if (clarity) {
     fill("overview",
       html("div", { class: "clarity", "aria-hidden": true }, clarity.map((count) => html("span", { style: `flex: ${count}` }))),
-      html("p", { class: "quiet" }, `${percent(clarity[0] / counts.songs)} of the songs are placed clearly (confidence 0.9 or more), ${number(clarity[1])} fairly (0.7), and ${number(clarity[2])} doubtfully.`));
+      html("p", { class: "quiet" }, `${counted(clarity[0], "song")} placed clearly (confidence 0.9 or more), ${number(clarity[1])} fairly (0.7 or more), and ${number(clarity[2])} doubtfully.`));
   }
   const lone = content.lone.map((index) => content.songs[index]);
   const fillLone = () => byId("lone").childElementCount || fill("lone",
