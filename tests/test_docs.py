@@ -19,7 +19,9 @@ from tests.test_scale import lists_of, vectors_of
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
-EXAMPLES = {page.name: re.findall(r"```(sh|python)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL) for page in PAGES}
+EXAMPLES = {
+    page.name: re.findall(r"```(sh|python)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL) for page in PAGES
+}
 
 
 @pytest.fixture(scope="module")
@@ -63,25 +65,41 @@ def test_the_reference_names_every_option():
     reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
     for name, command in get_command(app).commands.items():
         usage = re.search(rf"^coversets {name} .*(\n    .*)*", reference, re.MULTILINE)[0]
-        assert set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", usage)) == {option.opts[-1] for option in command.params if option.opts[-1].startswith("-")}
+        assert set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", usage)) == {
+            option.opts[-1] for option in command.params if option.opts[-1].startswith("-")
+        }
 
 
 def test_links_lead_somewhere():
     for page in PAGES:
-        for target, _, heading in (link.partition("#") for link in re.findall(r"]\((?!http)([^)]+)\)", page.read_text(encoding="utf-8"))):
+        for target, _, heading in (
+            link.partition("#") for link in re.findall(r"]\((?!http)([^)]+)\)", page.read_text(encoding="utf-8"))
+        ):
             path = page.parent / target if target else page
             assert path.exists(), (page.name, target)
             if heading:
                 headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
-                assert heading in {re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings}, (page.name, heading)
+                assert heading in {re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings}, (
+                    page.name,
+                    heading,
+                )
 
 
 def test_the_wheel_holds_everything_that_the_package_needs(tmp_path):
-    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True, capture_output=True)
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path],
+        cwd=ROOT,
+        check=True,
+        capture_output=True,
+    )
     shutil.unpack_archive(next(tmp_path.glob("*.whl")), tmp_path / "wheel", "zip")
 
     def files(folder):
-        return {path.relative_to(folder) for path in folder.rglob("*.*") if "__pycache__" not in path.parts and path.is_file()}
+        return {
+            path.relative_to(folder)
+            for path in folder.rglob("*.*")
+            if "__pycache__" not in path.parts and path.is_file()
+        }
 
     assert files(ROOT / "src") <= files(tmp_path / "wheel")
     assert (tmp_path / "wheel/coversets/methods/auto/weights.npz").stat().st_size < 1e6

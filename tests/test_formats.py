@@ -66,6 +66,7 @@ VECTOR_TEXTS = {
     "bare.csv": table(VECTORS),
     "rows.tsv": table(named_rows(VECTORS), "\t"),
     "header.csv": table([["track_id", *"abcde", "year", "work"], *([*row, 1999, 5] for row in named_rows(VECTORS))]),
+    "id_last.csv": table([[*"abcde", "ID"], *([*vector, name] for name, vector in zip(IDS, VECTORS, strict=True))]),
     "numbered.csv": table([row + 100, *vector] for row, vector in enumerate(VECTORS)),
 }
 SAVINGS = {
@@ -139,6 +140,19 @@ def test_binary_files_and_python_objects(tmp_path):
     assert (load(column).values == VECTORS).all() and load(column).songs["id"].to_list() == IDS
 
 
+def test_one_name_in_two_unicode_forms_is_one_song(tmp_path):
+    for name in ("lists.csv", "named.csv"):
+        (tmp_path / name).write_text(TEXTS[name].replace("\u00e9", "e\u0301", 1), encoding="utf-8")
+        assert_is_the_collection(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["拎炽慈泵" * 4, "\x1b[32mCafé\x1b[0m", "Диси", "é"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le"])
+def test_short_tables_keep_their_letters(tmp_path, name, encoding):
+    (tmp_path / "labels.csv").write_bytes(f"id,work\n007,x\n{name},x\n".encode(encoding))
+    assert labels_for(pl.Series(["007", name]), tmp_path / "labels.csv")["work"].to_list() == [0, 0]
+
+
 def test_float32_files_are_mapped(tmp_path):
     np.save(tmp_path / "in.npy", DISTANCES.astype(np.float32))
     assert isinstance(load(tmp_path / "in.npy").values, np.memmap)
@@ -183,6 +197,8 @@ def test_a_folder_of_segments_uses_the_nearest_two(tmp_path):
         ("m.csv", "0,1,2\n1,0,3,4\n2,3,0\n", "line 2: 4 cells"),
         ("m.csv", "0,1,2\n1,0,3\n\n2,3", "line 4: 2 cells"),
         ("m.csv", "0,1,2\n1,0,x\n2,3,0\n", "line 2: column 3: 'x' is not a number"),
+        ("m.csv", "#DIV/0!,.1,.2,.3\n.1,0,3,4\n.2,3,0,5\n.3,4,5,0\n", "line 1: column 1: '#DIV/0!' is not a number"),
+        ("m.csv", ",a,b\na,0,1\nb,1,0\nTotal,1,1\n", "'Total' has no column"),
         ("m.csv", ",a,b\na,0,1\na,1,0\n", "line 3: the id 'a' is repeated"),
         ("e.csv", "id,x,y,z\na,1,2,3\nb,1,,3\n", "embeddings must be finite"),
         ("l.csv", "query,match,distance\na,b,0.1\n\na,,0.2\n", "line 4: the match is missing"),

@@ -2,7 +2,6 @@
 
 import argparse
 import multiprocessing
-import time
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +12,13 @@ from coversets import tasks
 from coversets.collection import Known
 from coversets.graph import owners
 from coversets.methods.auto.hubs import without_hubs
-from coversets.methods.auto.network import Network
+from coversets.methods.auto.network import MODELS, ROUNDS, Network
 from coversets.methods.auto.rounds import Rounds, block_features
 from coversets.methods.surprise import DEPTH, fit_chance
-from training.simulator import collection
+from training.simulator import WORLDS, collection
 
 WEIGHTS = Path(coversets.methods.auto.__file__).with_name("weights.npz")
-ROUNDS, HIDDEN, PAIRS_PER_COLLECTION, SHARDS = 4, (96, 48), 350, 2
+HIDDEN, PAIRS_PER_COLLECTION, SHARDS = (96, 48), 350, 2
 MOSTLY_LONE_WEIGHT = 2.25  # Most real collections are, and a false set costs more than a missed one.
 
 
@@ -32,8 +31,8 @@ def some_known_pairs(random, graph, works):
     return Known(pairs[same], pairs[~same])
 
 
-def prepared(seed, index):
-    scores, works = collection(seed, index)
+def prepared(world, seed, index):
+    scores, works = collection(seed, index, world)
     graph = without_hubs(scores, DEPTH).nearest(DEPTH)
     if (chance := fit_chance(graph)) is None:
         return None
@@ -59,17 +58,17 @@ def sample(random, rounds, truth):
     return features, rounds.summary(), truth[slots], weights.astype(np.float32)
 
 
-def serve(pipe, seed, indices):
+def serve(pipe, world, seed, indices):
     """Hold a share of the collections. Send samples, receive a network, apply it, and repeat."""
     with tasks.using(1):
-        held = [item for index in indices if (item := prepared(seed, index))]
+        held = [item for index in indices if (item := prepared(world, seed, index))]
         random = np.random.default_rng([seed, indices[0], 2])
         for number in range(ROUNDS):
             pipe.send([sample(random, *item) for item in held])
             if number < ROUNDS - 1:
                 network = pipe.recv()
                 for rounds, _ in held:
-                    rounds.advance(network)
+                    rounds.advance([network])
 
 
 def fit(samples, epochs):
@@ -111,31 +110,36 @@ def fit(samples, epochs):
     return Network(*(array.detach().contiguous().numpy() for array in arrays)), total / len(pairs)
 
 
+def train(world, seed, epochs):
+    """Each round's network."""
+    torch.manual_seed(seed)
+    pipes, context = [], multiprocessing.get_context("spawn")
+    for indices in np.array_split(np.arange(world.collections), SHARDS):
+        ours, theirs = context.Pipe()
+        context.Process(target=serve, args=(theirs, world, seed, indices.tolist()), daemon=True).start()
+        theirs.close()
+        pipes.append(ours)
+    for number in range(ROUNDS):
+        network, loss = fit([item for pipe in pipes for item in pipe.recv()], epochs)
+        print(f"round {number + 1}: loss {loss:.4f}", flush=True)
+        for pipe in pipes if number < ROUNDS - 1 else []:
+            pipe.send(network)
+        yield network
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--collections", type=int, default=14_000)
+    parser.add_argument("--collections", type=int, help="fewer, for a trial")
     parser.add_argument("--epochs", type=int, default=8)
     parser.add_argument("--output", type=Path, default=WEIGHTS)
     options = parser.parse_args()
-    torch.manual_seed(options.seed)
     torch.set_flush_denormal(True)
-    pipes, began = [], time.time()
-    context = multiprocessing.get_context("spawn")
-    for indices in np.array_split(np.arange(options.collections), SHARDS):
-        ours, theirs = context.Pipe()
-        context.Process(target=serve, args=(theirs, options.seed, indices.tolist()), daemon=True).start()
-        theirs.close()
-        pipes.append(ours)
     arrays = {}
-    for number in range(ROUNDS):
-        samples = [item for pipe in pipes for item in pipe.recv()]
-        print(f"round {number + 1}: sampled after {time.time() - began:.0f} s", flush=True)
-        network, loss = fit(samples, options.epochs)
-        print(f"round {number + 1}: loss {loss:.4f} after {time.time() - began:.0f} s", flush=True)
-        arrays |= {f"{field}_{number}": array for field, array in network._asdict().items()}
-        for pipe in pipes if number < ROUNDS - 1 else []:
-            pipe.send(network)
+    for model in MODELS:
+        world = WORLDS[model]._replace(collections=options.collections or WORLDS[model].collections)
+        for number, network in enumerate(train(world, options.seed, options.epochs)):
+            arrays |= {f"{model}_{field}_{number}": array for field, array in network._asdict().items()}
     np.savez(options.output, **arrays)
 
 

@@ -1,5 +1,7 @@
 """Simulated collections for the link model: who covers whom, what a system scores, and how a user hands it over."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import ndtri
 
@@ -7,6 +9,22 @@ from coversets.experiments.generators import drawn_lists, noisy_distances, noisy
 from coversets.graph import Graph
 from coversets.neighbours.embeddings import EmbeddingScores
 from coversets.scores import ListScores, MatrixScores
+
+
+class World(NamedTuple):
+    """The mix of collections that one model is trained on."""
+
+    collections: int
+    size_shares: list[float]  # Up to 12, 60, 400 and 1,200 songs.
+    depths: list[int]
+    has_vector_search: bool
+
+
+_DEPTHS = [3, 4, 5, 7, 10, 10, 10, 15, 20, 20, 30, 50]
+WORLDS = {
+    "general": World(14_000, [0.07, 0.36, 0.51, 0.06], [*_DEPTHS, 50], has_vector_search=True),
+    "small": World(15_000, [0.07, 0.34, 0.49, 0.1], _DEPTHS, has_vector_search=False),
+}
 
 
 def log_uniform(random, low, high):
@@ -222,9 +240,9 @@ def clean_collection(random, size):
     return MatrixScores(~same + noise * levels[same.astype(int)]), works
 
 
-def as_lists(random, scores):
+def as_lists(random, scores, depths):
     """Only each song's nearest are handed over: equally many, unevenly many, or those within a radius."""
-    depth = int(random.choice([3, 4, 5, 7, 10, 10, 10, 15, 20, 20, 30, 50, 50]))
+    depth = int(random.choice(depths))
     graph = scores.nearest(depth)
     kept = np.ones(len(graph.matches), bool)
     manner = random.choice(4, p=[0.76, 0.1, 0.07, 0.07])
@@ -279,19 +297,21 @@ def embedding_catalogue(random, size):
     return ListScores(Graph.from_pairs(size, queries[found], matches[found], distances[found]).head(depth)), works
 
 
-def collection(seed, index):
+def collection(seed, index, world=WORLDS["general"]):
     """Scores and works. One collection in 5,000 has a million songs."""
     random = np.random.default_rng([seed, index])
     if index % 5000 == 4999:
         return catalogue(random, 1_000_000)
     if index % 50 == 49:
         return catalogue(random, int(log_uniform(random, 2000, 100_000 if index % 250 == 49 else 10_000)))
-    if index % 25 == 12:
+    if world.has_vector_search and index % 25 == 12:
         is_large = index % 750 == 12
         return embedding_catalogue(random, int(log_uniform(random, *((20_000, 60_000) if is_large else (700, 7000)))))
-    low, high = [(2, 12), (12, 60), (60, 400), (400, 1200)][random.choice(4, p=[0.07, 0.36, 0.51, 0.06])]
+    low, high = [(2, 12), (12, 60), (60, 400), (400, 1200)][random.choice(4, p=world.size_shares)]
     size = int(log_uniform(random, low, high))
     scores, works = (clean_collection if random.random() < 0.1 and size < 700 else dense_collection)(random, size)
     return (
-        as_lists(random, scores) if random.random() < (0.55 if np.bincount(works).max() > 20 else 0.3) else scores
+        as_lists(random, scores, world.depths)
+        if random.random() < (0.55 if np.bincount(works).max() > 20 else 0.3)
+        else scores
     ), works

@@ -83,7 +83,7 @@ def _annotator_table(path: Path) -> tuple[Table, pl.Series | None, list[int]]:
     )
     if start is None:
         raise InputError(f"{path}: has no rows of 12 or more numbers")
-    places = [place for place, cell in enumerate(rows[start]) if cell and is_value(cell)]
+    places = sorted({place for row in rows[start:] for place, cell in enumerate(row) if cell and is_value(cell)})
     frame = read_cells(path, data, delimiter, start, max(map(len, rows[start:])), set(places))
     return (
         Table(frame, str(path), "line"),

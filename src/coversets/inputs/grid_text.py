@@ -8,7 +8,15 @@ import numpy as np
 import polars as pl
 
 from coversets.errors import InputError
-from coversets.inputs.grids import CORNERS, NOT_VALUES, are_distinct_integers, interpreted, row_ids, values_of
+from coversets.inputs.grids import (
+    CORNERS,
+    NOT_VALUES,
+    are_distinct_integers,
+    are_names,
+    interpreted,
+    row_ids,
+    values_of,
+)
 from coversets.inputs.loaded import Loaded
 from coversets.inputs.numbers import is_value
 from coversets.inputs.tables import ROW, Table, plain_header, read_cells
@@ -41,7 +49,9 @@ def from_text(path: Path, data: bytes, kind: str | None) -> Loaded:
     # Spreadsheets leave empty columns at the end. A last column of gaps would have a header, or a later value.
     width = max(place for row in [first, *body] for place, cell in enumerate(row[: len(first)], 1) if cell)
     has_header = _is_header(first[:width], body)
-    text_places = {0} | {place for place, cell in enumerate(first) if has_header and plain_header(cell) in NOT_VALUES}
+    text_places = {0} | {
+        place for place, cell in enumerate(first) if has_header and plain_header(cell) in NOT_VALUES.keys() | CORNERS
+    }
     frame = read_cells(path, data, delimiter, start + has_header, len(first), set(range(width)) - text_places)
     table = Table(frame.select(ROW, *map(str, range(width))), str(path), "line")
     _refuse_short_rows(table, data, delimiter, width)
@@ -65,13 +75,15 @@ def _first_row(path: Path, rows: list[list[str]]) -> int:
 
 
 def _is_header(first: list[str], body: list[list[str]]) -> bool:
-    if not all(map(is_value, first[1:])):
+    if are_names(first[1:]):
         return True
     is_counting = first[1:] in ([str(place + origin) for place in range(len(first) - 1)] for origin in (0, 1))
     names_rows = bool(body) and {row[0] for row in body} <= set(first[1:]) and len(set(first)) == len(first)
+    names_rows &= not any(re.fullmatch(r"-?\d*[.,]\d+", cell) for cell in first)  # A symmetric matrix does that too.
     if plain_header(first[0]) in CORNERS:
         return (bool(first[0]) and not is_value(first[0])) or is_counting or names_rows
-    return (names_rows and not is_value(first[0])) or (first[0] == "0" and is_counting and len(first) > 40)
+    is_numbering = is_counting and (not is_value(first[0]) or (first[0] == "0" and len(first) > 40))
+    return is_numbering or (names_rows and not is_value(first[0]))
 
 
 def _refuse_short_rows(table: Table, data: bytes, delimiter: str, width: int) -> None:

@@ -19,6 +19,7 @@ CORNERS = {
     plain_header(name)
     for name in ("", "id", "index", "query", "name", "track", "song", "Unnamed: 0", "__index_level_0__", *ID_HEADERS)
 }
+_ID_NAMES = {plain_header(name) for name in ("id", *ID_HEADERS)}
 NOT_VALUES = {
     plain_header(name): name for name in (*TAGS, "work", "label", "clique", "clique_id", "set_id", "original", "split")
 }
@@ -50,17 +51,19 @@ def interpreted(table: Table, headers: list[str] | None, kind: str | None) -> Lo
     """The table's columns are named by their places. It is a matrix if its header names its rows."""
     if table.frame.is_empty():
         raise InputError(f"{table.name}: has a header, but no rows")
+    if headers is not None:
+        table, headers = _with_id_first(table, headers)
     ids = row_ids(table) if _starts_with_ids(table.frame.drop(ROW), headers) else None
     places = list(range(ids is not None, table.frame.width - 1))
     tags = []
     if headers is not None:
-        names = unguarded(pl.Series(headers[places[0] :], dtype=pl.String).str.strip_chars())
+        names = unguarded(pl.Series(headers[places[0] :], dtype=pl.String).str.strip_chars()).str.normalize("NFC")
         is_numbering = names.str.strip_prefix("column_").equals(pl.Series(np.arange(len(names))).cast(pl.String))
         is_scores = kind in ("distance", "similarity")
         if ids is None and len(names) == len(table.frame) and not is_numbering and kind != "embeddings":
             return from_named_matrix(values_of(table, places), names, names, kind, table.name)
         if ids is not None and kind != "embeddings" and (len(ids) == len(names) or not is_numbering):
-            names_rows = ids.is_in(names.implode()).all()
+            names_rows = 2 * ids.is_in(names.implode()).sum() > len(ids)
             if names_rows or (is_scores and not is_numbering):
                 return from_named_matrix(values_of(table, places), ids, names, kind, table.name)
         extras = {place: tag for place in places if (tag := NOT_VALUES.get(plain_header(headers[place])))}
@@ -70,18 +73,32 @@ def interpreted(table: Table, headers: list[str] | None, kind: str | None) -> Lo
     return replace(loaded, songs=(loaded.songs if ids is None else named(ids)).with_columns(tags))
 
 
+def _with_id_first(table: Table, headers: list[str]) -> tuple[Table, list[str]]:
+    plain = list(map(plain_header, headers))
+    if plain[0] in CORNERS or not (found := [place for place, name in enumerate(plain) if name in _ID_NAMES]):
+        return table, headers
+    order = [found[0], *(place for place in range(len(headers)) if place != found[0])]
+    frame = table.frame.select(ROW, *(pl.col(str(old)).alias(str(new)) for new, old in enumerate(order)))
+    return replace(table, frame=frame), [headers[place] for place in order]
+
+
 def _starts_with_ids(cells: pl.DataFrame, headers: list[str] | None) -> bool:
     leading = cells["0"]
     if cells.width < 2:
         return False
     if headers and plain_header(headers[0]) in CORNERS:
         return True
-    if leading.dtype == pl.String and not all(is_value((cell or "").strip()) for cell in leading.head(1000)):
+    if leading.dtype == pl.String and are_names([(cell or "").strip() for cell in leading.head(1000)]):
         return True
     if len(cells) < 3 or cells.width == len(cells) or not are_distinct_integers(leading):
         return False
     # Whole numbers are ids beside a square, or beside fractions.
     return cells.width == len(cells) + 1 or cells["1"].head(100).cast(pl.String).str.contains(r"[.,]\d*[1-9]").any()
+
+
+def are_names(cells: list[str]) -> bool:
+    """One word among many numbers is a mistake, not a name."""
+    return 3 * sum(not is_value(cell) for cell in cells) >= len(cells) > 0
 
 
 def are_distinct_integers(cells: pl.Series) -> bool:
@@ -90,7 +107,7 @@ def are_distinct_integers(cells: pl.Series) -> bool:
 
 
 def row_ids(table: Table) -> pl.Series:
-    return replace(table, frame=table.frame.select(ROW, id="0")).unique_text("id")
+    return replace(table, frame=table.frame.select(ROW, id="0")).unique_text("id").str.normalize("NFC")
 
 
 def values_of(table: Table, places: list[int]) -> np.ndarray:
@@ -131,6 +148,10 @@ def from_named_matrix(
         ordered = values if (np.diff(rows) > 0).all() else values[np.argsort(rows)]
         return replace(from_array(ordered, kind, name), songs=named(ids))
     if kind not in ("distance", "similarity"):
+        if len(ids) > len(matches):
+            raise InputError(
+                f"{name}: the row {ids[len(matches)]!r} has no column: remove it, or say --kind if it is a query"
+            )
         kind = "similarity" if holds_similarities(values[:, rows], None, name) else "distance"
     columns = np.tile(np.arange(len(matches), dtype=np.int32), len(rows))
     return from_pairs(named(ids), np.repeat(rows, len(matches)), columns, values.ravel(), kind, name, best_first=False)

@@ -75,7 +75,8 @@ def _coded(frame: pl.LazyFrame, refuse: Refuse, guarded: bool) -> tuple[pl.Serie
             refuse(int(row), f"the {end} is missing")
     numbers = names.cast(pl.Int64, strict=False)
     is_numbers = numbers.cast(pl.String).equals(names)  # Not so for 007.
-    return _recoded(numbers if is_numbers else unguarded(names) if guarded else names, codes)
+    names = (unguarded(names) if guarded else names).str.normalize("NFC")
+    return _recoded(numbers if is_numbers else names, codes)
 
 
 def _present(codes: pl.Series, column: str, refuse: Refuse) -> np.ndarray:

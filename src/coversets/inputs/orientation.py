@@ -23,7 +23,7 @@ def holds_similarities(values: np.ndarray, kind: str | None, name: str) -> bool:
     block[~np.isfinite(block)] = np.nan
     np.fill_diagonal(block, np.nan)
     by_diagonal = _diagonal_side(block, diagonal)
-    is_filler = not diagonal.any() or np.isnan(diagonal).all()
+    is_filler = not diagonal[np.isfinite(diagonal)].any()
     lean = _lean(block) if is_filler or not by_diagonal else 0.0
     by_values = int(np.sign(lean)) if abs(lean) >= _CLEAR else 0
     if kind is not None:
@@ -36,6 +36,8 @@ def holds_similarities(values: np.ndarray, kind: str | None, name: str) -> bool:
         return by_diagonal > 0
     if by_diagonal and (by_diagonal * lean >= min(_CLEAR, len(block) / 4) or np.nanmax(block) == np.nanmin(block)):
         return by_diagonal > 0
+    if not np.isfinite(diagonal).any() and abs(lean) >= 2 * _CLEAR:
+        return lean > 0
     raise InputError(
         f"{name}: cannot tell what this square array holds: say --kind distance, --kind similarity or --kind embeddings"
     )
@@ -43,9 +45,9 @@ def holds_similarities(values: np.ndarray, kind: str | None, name: str) -> bool:
 
 def _diagonal_side(block: np.ndarray, diagonal: np.ndarray) -> int:
     """1 if a song scores itself above nearly all others, -1 if below, else 0."""
-    known = (~np.isnan(block)).sum()
+    known = (~np.isnan(block[np.isfinite(diagonal)])).sum()
     for side in (-1, 1):
-        if known and (side * (diagonal[:, None] - block) >= 0).sum() >= 0.97 * known:
+        if known and (side * (diagonal[:, None] - block)[np.isfinite(diagonal)] >= 0).sum() >= 0.97 * known:
             return side
     return 0
 

@@ -12,18 +12,19 @@ import charset_normalizer
 from coversets.errors import InputError, reading
 
 MAX_LINE_BYTES = 16 << 20  # A row of a matrix of half a million songs.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "utf_16_le"]
 
 
 def read_text(path: Path) -> bytes:
     with reading(path):
         data = path.read_bytes()
     if not data.isascii() or b"\0" in data[:4096]:
-        match = charset_normalizer.from_bytes(
-            data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
-        ).best()
-        if match is None or b"\0" in (data := match.output().removeprefix(codecs.BOM_UTF8))[:4096]:
+        found = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+        texts = [match for match in found if "\0" not in str(match)[:4096]]
+        if not texts:
             raise InputError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252")
+        # Its guess by language goes wrong on short tables, and only UTF-8 is ever valid UTF-8.
+        data = min(texts, key=lambda match: _ENCODINGS.index(match.encoding)).output().removeprefix(codecs.BOM_UTF8)
     if data.find(b"\n", 0, MAX_LINE_BYTES) < 0:
         data = data.replace(b"\r", b"\n")
     if not data or data.isspace():

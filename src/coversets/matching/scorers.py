@@ -22,9 +22,10 @@ class Scorer(ABC):
     version = 1  # Raise it whenever distances change, so that libraries do not mix old with new.
     all_pairs_up_to: int  # Songs. Past this, all pairs would take two cores more than a few minutes.
     # The chance level: the distance that one unrelated pair in 500 reaches, and the ratio of distances over which
-    # that share changes e-fold, as a logarithm. Both were read off the unrelated pairs of covers80's `tune` works.
+    # that share changes e-fold, as a logarithm. All were read off the unrelated pairs of covers80's `tune` works.
     even_odds: float
     odds_scale: float
+    typical: float  # Their median distance.
 
     @abstractmethod
     def song(self, features: list[np.ndarray]) -> Any: ...
@@ -36,15 +37,23 @@ class Scorer(ABC):
     def frames(self, features: list[np.ndarray]) -> np.ndarray:
         """The features as non-negative frames, about 4.3 a second, with 12 bins per view."""
 
-    def log_odds(self, distances: np.ndarray, songs: int = 2) -> np.ndarray:
+    def log_odds(self, distances: np.ndarray, songs: int = 2, sameness: float = 1) -> np.ndarray:
         """That a pair is one song. Among more songs, chance has more tries."""
         tries = np.interp(np.log(max(1, songs - 1)), *_DOUBT_BY_LOG_SONGS)
-        return np.log(self.even_odds / np.maximum(distances, 1e-9)) / self.odds_scale - tries
+        return np.log(self.even_odds / sameness / np.maximum(distances, 1e-9)) / self.odds_scale - tries
+
+    def sameness(self, distances: np.ndarray) -> float:
+        """How much nearer than usual a collection's unrelated pairs are, as in music of one style. From 1 to 1.4."""
+        unrelated = distances[distances > self.even_odds]
+        if 2 * len(unrelated) <= len(distances):
+            return 1.0
+        trust = len(unrelated) / (len(unrelated) + 2)
+        return round(float(np.clip(self.typical / np.median(unrelated), 1, 1.4) ** trust), 3)
 
 
 class Fusion(Scorer):
     name, title, feature, all_pairs_up_to = "auto", "harmony, bass and melody", "views", 800
-    even_odds, odds_scale = 0.68, 0.12
+    even_odds, odds_scale, typical = 0.68, 0.12, 1.44
 
     def song(self, features: list[np.ndarray]) -> fusion.Song:
         return fusion.Song(features[0])
@@ -60,7 +69,7 @@ class Qmax(Scorer):
     """The root of the length over the score, with the geometric mean of both lengths."""
 
     name, title, feature, all_pairs_up_to, wide = "qmax", "Qmax", "chroma", 3_000, False
-    even_odds, odds_scale = 0.157, 0.1
+    even_odds, odds_scale, typical = 0.157, 0.1, 0.375
 
     def song(self, features: list[np.ndarray]) -> np.ndarray:
         return quantise(features[0])
@@ -77,14 +86,14 @@ class Dmax(Qmax):
     """Chen, Li and Xiao's variant."""
 
     name, title, wide = "dmax", "Dmax", True
-    even_odds, odds_scale = 0.077, 0.08
+    even_odds, odds_scale, typical = 0.077, 0.08, 0.146
 
 
 class Ellis(Scorer):
     """The reciprocal of the peak."""
 
     name, title, feature, all_pairs_up_to = "ellis", "Ellis and Cotton's cross-correlation", "beats", 800
-    even_odds, odds_scale, keeps_time = 0.67, 0.07, False
+    even_odds, odds_scale, typical, keeps_time = 0.67, 0.07, 1.12, False
 
     def song(self, features: list[np.ndarray]) -> ellis.BeatSong:
         return ellis.BeatSong(features)

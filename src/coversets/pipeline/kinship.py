@@ -42,7 +42,7 @@ def alignments(shelf: Shelf, pairs: Sequence[tuple[int, int]]) -> list[Alignment
 def kinship(shelf: Shelf, scores: Scores, known: Known) -> tuple[Known, np.ndarray]:
     """The known pairs with what the sound adds to them, and a label per song that copies of one recording share."""
     graph = scores.nearest(_MATCHES_STUDIED)
-    is_sure = shelf.scorer.log_odds(graph.distances, len(shelf)) > _SURE
+    is_sure = (scores.log_odds or shelf.scorer.log_odds)(graph.distances) > _SURE
     queries, matches, ranks = graph.queries[is_sure], graph.matches[is_sure], graph.ranks[is_sure]
     apart, medleys = _medleys(shelf, scores, queries, matches)
 

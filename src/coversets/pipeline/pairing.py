@@ -21,7 +21,7 @@ from coversets.store.features import all_features, note_features, song_keys
 from coversets.store.pairs import PairScores
 
 LONG_LIST, SHORT_LIST = 1000, 30
-_CONFIRMED_PER_SONG = 8
+_CONFIRMED_PER_SONG, _SAMPLED_SONGS = 8, 300
 _PAIRS_PER_TASK = 2048
 _WORTH_SAYING_SECONDS = 20
 
@@ -34,10 +34,18 @@ def pair_scores(shelf: Shelf, exhaustive: bool) -> tuple[Scores, str]:
     is_all = exhaustive or len(shelf) <= shelf.scorer.all_pairs_up_to
     try:
         scores = _all_pairs(shelf, store) if is_all else _cascade(shelf, store)
+        sameness = shelf.scorer.sameness(_ordinary_distances(shelf, scores)) if is_all else 1.0
+        shelf.database.set("sameness", sameness)
     finally:
         shelf.database.save()
-    scores.log_odds = partial(shelf.scorer.log_odds, songs=len(shelf))
+    scores.log_odds = partial(shelf.scorer.log_odds, songs=len(shelf), sameness=sameness)
     return scores, "all pairs" if is_all else "a cascade"
+
+
+def _ordinary_distances(shelf: Shelf, scores: Scores) -> np.ndarray:
+    """Among some songs, which their digests pick at random."""
+    rows = np.array(sorted(range(len(shelf)), key=shelf.digests.__getitem__)[:_SAMPLED_SONGS])
+    return scores.between(*rows[np.array(np.triu_indices(len(rows), 1))])
 
 
 def _all_pairs(shelf: Shelf, store: PairScores) -> Scores:

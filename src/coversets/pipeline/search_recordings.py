@@ -41,6 +41,7 @@ class RecordingSearch:
         self.songs = songs.filter(pl.col("digest").is_in(available.implode()))
         if self.songs.is_empty():
             raise InputError(f"{database.path}: has no songs yet")
+        self._sameness = database.setting("sameness", 1)
         self._shelf = Shelf(database, feature, self.songs["digest"].to_list(), scorer)
         self._index = sketch_index(self._shelf, keep=False) if len(self.songs) > scorer.all_pairs_up_to else None
 
@@ -52,7 +53,9 @@ class RecordingSearch:
                 problems.append(f"{loaded.songs['id'][query]}: {record.problem}")
                 continue
             rows, distances = self._nearest(unpack(packed), top)
-            probabilities = expit(self._shelf.scorer.log_odds(distances, len(self.songs) + 1).clip(max=9))
+            probabilities = expit(
+                self._shelf.scorer.log_odds(distances, len(self.songs) + 1, self._sameness).clip(max=9)
+            )
             parts.append(
                 pl.DataFrame({"query": query, "match": rows, "probability": probabilities, "distance": distances})
             )

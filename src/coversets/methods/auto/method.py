@@ -10,7 +10,7 @@ from coversets.errors import OptionError
 from coversets.graph import Graph, components
 from coversets.methods.auto.features import SATURATION
 from coversets.methods.auto.hubs import without_hubs
-from coversets.methods.auto.network import shipped_networks
+from coversets.methods.auto.network import ROUNDS, networks_for
 from coversets.methods.auto.rounds import Rounds
 from coversets.methods.auto.sets import link_sets
 from coversets.methods.base import Method, Parameters
@@ -85,14 +85,12 @@ def _with_implied_pairs(size: int, known: Known) -> Known:
 
 def _links(scores: Scores, known: Known) -> tuple[Links, np.ndarray]:
     graph = scores.nearest(depth_for(scores.size))
-    networks, chance = shipped_networks(), fit_chance(graph)
+    chance = fit_chance(graph)
     if not len(graph.matches) or (chance is None and scores.log_odds is None):
         return _known_links(scores.size, known), np.zeros(scores.size, np.float32)
     rounds = Rounds(graph, chance or flat_chance(graph), known, scores.log_odds)
-    for number, network in enumerate(networks, 1):
-        rounds.advance(
-            network, f"Scoring links, round {number} of {len(networks)}", _CAUTION if number == len(networks) else 1
-        )
+    for number, networks in enumerate(networks_for(scores.size), 1):
+        rounds.advance(networks, f"Scoring links, round {number} of {ROUNDS}", _CAUTION if number == ROUNDS else 1)
     return Links(rounds.pairs.starts, rounds.pairs.other, rounds.belief), rounds.songs[:, SATURATION].copy()
 
 

@@ -1,11 +1,15 @@
 """The link model's networks, one per round, as plain arrays."""
 
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
+
+MODELS, ROUNDS = ("general", "small"), 4
+_SMALL = 1000
 
 
 class Network(NamedTuple):
@@ -19,20 +23,31 @@ class Network(NamedTuple):
     last_weights: np.ndarray
     last_bias: np.ndarray
 
-    def probabilities(self, pairs: np.ndarray, collection: np.ndarray, caution: float = 1) -> np.ndarray:
-        """`caution` divides the log odds of what is likelier than not."""
+    def log_odds(self, pairs: np.ndarray, collection: np.ndarray) -> np.ndarray:
         hidden = pairs @ self.pair_weights
         hidden += collection @ self.collection_weights + self.first_bias
         hidden = np.maximum(hidden, 0, out=hidden) @ self.second_weights
         hidden += self.second_bias
-        log_odds = np.maximum(hidden, 0, out=hidden) @ self.last_weights + self.last_bias
-        return expit(
-            np.minimum(log_odds, log_odds / caution).clip(-20, 9)
-        )  # No simulation can vouch for more than 0.9999.
+        return np.maximum(hidden, 0, out=hidden) @ self.last_weights + self.last_bias
+
+
+def probabilities_by(
+    networks: Sequence[Network], pairs: np.ndarray, collection: np.ndarray, caution: float
+) -> np.ndarray:
+    """From the networks' mean log odds. `caution` divides those of what is likelier than not."""
+    each = [network.log_odds(pairs, collection) for network in networks]
+    # No simulation can vouch for more than 0.9999.
+    return expit(np.mean([np.minimum(log_odds, log_odds / caution).clip(-20, 9) for log_odds in each], axis=0))
+
+
+def networks_for(size: int) -> list[tuple[Network, ...]]:
+    """Per round. A small collection says little about itself, so there a second model steadies the first."""
+    return list(zip(*map(_shipped, MODELS if size <= _SMALL else MODELS[:1]), strict=True))
 
 
 @cache
-def shipped_networks() -> list[Network]:
+def _shipped(model: str) -> list[Network]:
     with (files(__package__) / "weights.npz").open("rb") as file, np.load(file) as arrays:
-        rounds = len(arrays.files) // len(Network._fields)
-        return [Network(*(arrays[f"{field}_{index}"] for field in Network._fields)) for index in range(rounds)]
+        return [
+            Network(*(arrays[f"{model}_{field}_{number}"] for field in Network._fields)) for number in range(ROUNDS)
+        ]

@@ -1,7 +1,7 @@
 """Running the link model over a graph: each round scores every pair, knowing the last round's beliefs."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -13,7 +13,7 @@ from coversets.graph import Graph
 from coversets.methods.auto import features as column
 from coversets.methods.auto.candidates import UNLISTED, Candidates, candidates_of, slots_of
 from coversets.methods.auto.features import Norms, describe_beliefs, describe_songs, island_sizes, pair_features
-from coversets.methods.auto.network import Network
+from coversets.methods.auto.network import Network, probabilities_by
 from coversets.methods.surprise import Chance
 
 _SLOTS_PER_TASK = 16_384
@@ -68,10 +68,10 @@ class Rounds:
         is_known[self.pairs.other[self._same]] = is_known[self.pairs.other[self.pairs.twin[self._same]]] = True
         return is_known[self.pairs.other] | np.repeat(is_known, np.diff(self.pairs.starts))
 
-    def advance(self, network: Network, label: str = "", caution: float = 1) -> None:
+    def advance(self, networks: Sequence[Network], label: str = "", caution: float = 1) -> None:
         is_pruned = len(self.belief) > _PRUNED_FROM and self._structure.any()
         wanted = (self.belief > _HOPELESS) | self._near_known() if is_pruned else np.ones(len(self.belief), bool)
-        shared = self.pairs, self.songs, self.belief, wanted, self.norms, network, self.summary(), caution
+        shared = self.pairs, self.songs, self.belief, wanted, self.norms, networks, self.summary(), caution
         belief, totals = self.belief.copy(), np.zeros((2, 7))
         for slots, probabilities, sums in tasks.anywhere(_score_block, self.blocks, *shared, label=label):
             belief[slots] = belief[self.pairs.twin[slots]] = probabilities
@@ -114,13 +114,13 @@ def _score_block(
     belief: np.ndarray,
     wanted: np.ndarray,
     norms: Norms,
-    network: Network,
+    networks: Sequence[Network],
     summary: np.ndarray,
     caution: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Slots, their probabilities, and weighted sums that say how clustered the graph is and how close its covers."""
     slots, features = block_features(block, pairs, songs, belief, wanted, norms)
-    probabilities = network.probabilities(features, summary, caution)
+    probabilities = probabilities_by(networks, features, summary, caution)
     chosen = features[
         :, [column.WIDE_OVERLAP, column.WIDE_OVERLAP, column.SUPPORT, column.CLOSENESS, column.SURPRISE]
     ].T
