@@ -1,8 +1,8 @@
 """covers80 hidden among distractors, as chroma, with `--scorer qmax`.
 
-A distractor takes two random recordings, plays each backwards and, half the time, upside down in pitch, puts the
-second in the first's key, cuts two sections of 20 to 50 seconds from each, and repeats those in random order to the
-length of a real song. So it has real timbre noise, one key and a song's repetition, and covers nothing real.
+A distractor takes one random recording, backwards and, half the time, upside down in pitch. It makes three sections of
+it, each a mosaic of short snippets, and repeats those in random order to the length of a real song. So it has real noise,
+one key and a song's repetition, but shares no long stretch with any other track.
 """
 
 import tempfile
@@ -20,18 +20,16 @@ from coversets.inputs.results import read_result
 
 
 def distractor(chromas, random):
-    sections = []
-    for source in random.choice(len(chromas), 2):
-        frames = chromas[source][::-1, :: random.choice([1, -1])]
-        fits = (
-            [np.roll(frames.mean(axis=0), shift) @ sections[0].mean(axis=0) for shift in range(12)]
-            if sections
-            else random.random(12)
-        )
-        for length in random.integers(43, 108, 2):
-            sections.append(np.roll(frames[random.integers(len(frames) - length) :][:length], np.argmax(fits), axis=1))
-    frames = np.concatenate([sections[index] for index in random.integers(4, size=30)])
-    return frames[: len(chromas[random.integers(len(chromas))])].astype(np.float16)
+    source = np.roll(chromas[random.integers(len(chromas))][::-1, :: random.choice([1, -1])], random.integers(12), axis=1)
+
+    def phrase():
+        starts = random.integers(len(source) - 8, size=random.integers(3, 7))
+        return np.concatenate([source[start : start + random.integers(3, 8)] for start in starts])
+
+    sections = [np.tile(phrase(), (random.integers(1, 4), 1)) for _ in range(3)]
+    frames = np.concatenate([sections[index] for index in random.integers(3, size=150)])[: len(source)]
+    # Real repeats are never exact.
+    return (frames + 0.3 * source[random.integers(len(source), size=len(frames))]).astype(np.float16)
 
 
 def main(quick):

@@ -78,6 +78,7 @@ def test_search_play_switch_and_a_moved_file(page, tmp_path):
     assert playing(page) == [1, pytest.approx(21, abs=2.5)]
     page.evaluate("document.querySelectorAll('audio')[1].currentTime = 44")
     page.keyboard.press("x")
+    page.wait_for_function("() => document.querySelectorAll('audio')[1].paused")
     assert playing(page) == [0, pytest.approx(24 * 1.25, abs=2)]
 
     (folder / "other 1.wav").unlink()

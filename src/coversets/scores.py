@@ -21,6 +21,7 @@ _LONGEST_TIE = 1000
 class Scores(ABC):
     size: int
     complete = True  # Whether `rows` knows more than `nearest` does.
+    trusted_depth = 1_000_000  # How far the lists are the true nearest, where that is known.
     top_similarity: float | None = None
     # Where the scorer's own chance level is known: from distances to the log odds that each pair is one song.
     log_odds: Callable[[np.ndarray], np.ndarray] | None = None

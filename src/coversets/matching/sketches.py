@@ -16,7 +16,7 @@ from coversets.matching.fusion import resampled
 from coversets.unit import unit
 
 VERSION = 1
-_SKETCH_STEP, _LONGEST_SKETCH = 8.0, 512
+_SKETCH_STEP, _LONGEST_SKETCH = 10.0, 384
 _PATCH = 32
 _DIMENSIONS = 64
 _FINGERPRINT_WEIGHT = 0.5

@@ -20,7 +20,8 @@ from coversets.store.database import pack
 from coversets.store.features import all_features, note_features, song_keys
 from coversets.store.pairs import PairScores
 
-LONG_LIST, SHORT_LIST = 1000, 30
+LONG_LIST, SHORT_LIST = 1000, 60
+_TRUSTED_DEPTH = 15  # Deeper in a short list, the coarse steps have missed too many of the true nearest.
 _CONFIRMED_PER_SONG, _SAMPLED_SONGS = 8, 300
 _PAIRS_PER_TASK = 2048
 _WORTH_SAYING_SECONDS = 20
@@ -88,7 +89,9 @@ def _cascade(shelf: Shelf, store: PairScores) -> Scores:
             store.add(*row)
         shelf.database.save()
         rows += found
-    return ListScores(graph)
+    scores = ListScores(graph)
+    scores.trusted_depth = _TRUSTED_DEPTH
+    return scores
 
 
 def _graph_of(rows: list[Row], size: int) -> Graph:

@@ -17,6 +17,7 @@ from coversets.methods.base import Method, Parameters
 from coversets.methods.surprise import DEPTH, depth_for, fit_chance, flat_chance
 from coversets.scores import Scores
 
+_HEAD = 5
 _LENIENCY = 0.3
 _CAUTION = 1.3  # Real collections hold stranger coincidences than simulated ones.
 _LARGEST_CLIQUE = 200
@@ -30,7 +31,7 @@ class Auto(Method):
     @cached_property
     def _scored(self) -> tuple[Scores, Links, np.ndarray]:
         scores = without_hubs(self.scores, DEPTH)
-        return scores, *_links(scores, self._known)
+        return scores, *_checked_links(scores, self._known)
 
     @property
     def links(self) -> Links:
@@ -83,8 +84,21 @@ def _with_implied_pairs(size: int, known: Known) -> Known:
     return Known(np.unique(np.sort(np.concatenate([known.same, implied])), axis=0), known.different)
 
 
-def _links(scores: Scores, known: Known) -> tuple[Links, np.ndarray]:
-    graph = scores.nearest(depth_for(scores.size))
+def _checked_links(scores: Scores, known: Known) -> tuple[Links, np.ndarray]:
+    """Lists that a first stage picked and a second rescored are not the true nearest: they end in poor matches,
+    beside which everything looks like a cover. Their heads are sound, so a rich result must hold on those alone.
+    """
+    graph = scores.nearest(min(scores.trusted_depth, depth_for(scores.size)))
+    deep = _links(graph, scores, known)
+    if scores.complete or graph.lengths.max() <= _HEAD or deep[0].probabilities.sum() < scores.size:
+        return deep
+    head = graph.head(_HEAD)
+    shallow = _links(head, scores, known)
+    deep_total, shallow_total = (links.between(head.queries, head.matches).sum() for links, _ in (deep, shallow))
+    return shallow if shallow_total < 0.25 * deep_total else deep
+
+
+def _links(graph: Graph, scores: Scores, known: Known) -> tuple[Links, np.ndarray]:
     chance = fit_chance(graph)
     if not len(graph.matches) or (chance is None and scores.log_odds is None):
         return _known_links(scores.size, known), np.zeros(scores.size, np.float32)
