@@ -20,7 +20,9 @@ from coversets.inputs.results import read_result
 
 
 def distractor(chromas, random):
-    source = np.roll(chromas[random.integers(len(chromas))][::-1, :: random.choice([1, -1])], random.integers(12), axis=1)
+    source = np.roll(
+        chromas[random.integers(len(chromas))][::-1, :: random.choice([1, -1])], random.integers(12), axis=1
+    )
 
     def phrase():
         starts = random.integers(len(source) - 8, size=random.integers(3, 7))

@@ -108,7 +108,9 @@ def test_probabilities_hold_on_fresh_simulations():
     probabilities, answers, weights = map(np.concatenate, (probabilities, answers, weights))
     for low, high in [(0, 0.1), (0.1, 0.5), (0.5, 0.9), (0.9, 1)]:
         inside = weights * ((probabilities >= low) & (probabilities <= high))
-        assert np.average(answers, weights=inside) == pytest.approx(np.average(probabilities, weights=inside), abs=0.1 if high in (0.1, 1) else 0.25)
+        assert np.average(answers, weights=inside) == pytest.approx(
+            np.average(probabilities, weights=inside), abs=0.1 if high in (0.1, 1) else 0.25
+        )
 
 
 def test_known_pairs_are_obeyed():
@@ -150,3 +152,17 @@ def test_a_higher_minimum_trades_recall_for_precision():
     assert (
         strict["pair_precision"] > max(0.97, usual["pair_precision"]) and strict["pair_recall"] < usual["pair_recall"]
     )
+
+
+def test_rescored_candidate_lists_do_not_weld_lone_songs():
+    """A weak first stage picked the candidates, so each list ends in matches no better than random."""
+    distances, works = planted(sets=40, size=2, lone=900, sigma=0.15)
+    random = np.random.default_rng(0)
+    hubs = random.normal(0, 0.04, len(works))
+    distances = distances + hubs[:, None] + hubs + 9 * np.eye(len(works))
+    queries = np.repeat(np.arange(len(works)), 30)
+    matches = np.argsort(distances + random.normal(0, 0.25, distances.shape))[:, :30].ravel()
+    labels = (
+        Auto(ListScores(Graph.from_pairs(len(works), queries, matches, distances[queries, matches]))).group().labels
+    )
+    assert set_measures(labels, works)["precision"] > 0.95

@@ -22,7 +22,8 @@ COLUMNS = {
     "match": ("match_id", "neighbour", "neighbor", "neighbour_id", "neighbor_id", "candidate", "target", "doc"),
     **VALUE_COLUMNS,
 }
-_SAMPLE_ROWS = 200_000
+_SAMPLE_ROWS = 100_000
+_PLAIN_INTEGER = r"^(0|-?[1-9][0-9]{0,17})$"
 
 Refuse = Callable[[int, str], NoReturn]
 
@@ -56,33 +57,46 @@ def _column(frame: pl.LazyFrame, expression: pl.Expr) -> pl.Series:
 
 def _coded(frame: pl.LazyFrame, refuse: Refuse, guarded: bool) -> tuple[pl.Series, np.ndarray, np.ndarray]:
     """The sorted ids, and both columns as rows of them."""
-    schema, ends = frame.collect_schema(), ("query", "match")
-    if all(schema[end].is_integer() for end in ends):
-        both = pl.col(*ends)
-        bounds = frame.select(low=pl.min_horizontal(both.min()), high=pl.max_horizontal(both.max()), rows=pl.len())
-        low, high, rows = bounds.collect(engine="streaming").row(0)
-        if low is not None and low >= 0 and high < min(2**31 - 1, 4 * rows):
-            codes = [_present(_column(frame, pl.col(end).cast(pl.Int32)), end, refuse) for end in ends]
-            return _recoded(pl.Series(np.arange(high + 1)), codes)
+    ends = ("query", "match")
     for end in ends:
         plain_text(frame.select(end).head(0).collect().to_series())
+    if (codes := _as_row_numbers(frame, ends)) is not None:
+        return _recoded(pl.Series(np.arange(max(int(code.max()) for code in codes) + 1)), codes)
     categories = pl.Categories.random()
     texts = [_column(frame, pl.col(end).cast(pl.String).cast(pl.Categorical(categories))) for end in ends]
-    codes = [_present(text.to_physical(), text.name, refuse) for text in texts]
-    names = plain_text(categories.to_series())
-    for end, code in zip(ends, codes, strict=True) if names.has_nulls() else ():
-        for row in np.flatnonzero(names.is_null().to_numpy()[code])[:1]:
+    codes = [text.to_physical().cast(pl.Int32).fill_null(-1).to_numpy() for text in texts]
+    count = max(int(code.max(initial=-1)) for code in codes) + 1
+    names = plain_text(pl.Series(np.arange(count, dtype=np.uint32)).cat.to(pl.Categorical(categories)).cast(pl.String))
+    is_blank = np.r_[names.is_null().to_numpy(), True]
+    for end, code in (
+        zip(ends, codes, strict=True) if names.has_nulls() or any(text.has_nulls() for text in texts) else ()
+    ):
+        for row in np.flatnonzero(is_blank[code])[:1]:
             refuse(int(row), f"the {end} is missing")
-    numbers = names.cast(pl.Int64, strict=False)
-    is_numbers = numbers.cast(pl.String).equals(names)  # Not so for 007.
-    names = (unguarded(names) if guarded else names).str.normalize("NFC")
-    return _recoded(numbers if is_numbers else names, codes)
+    if names.head(100).str.contains(_PLAIN_INTEGER).all() and names.str.contains(_PLAIN_INTEGER).all():
+        return _recoded(names.cast(pl.Int64), codes)
+    is_ascii = names.str.len_bytes().sum() == names.str.len_chars().sum()
+    names = unguarded(names) if guarded else names
+    return _recoded(names if is_ascii else names.str.normalize("NFC"), codes)
 
 
-def _present(codes: pl.Series, column: str, refuse: Refuse) -> np.ndarray:
-    if codes.has_nulls():
-        refuse(codes.is_null().arg_true()[0], f"the {column} is missing")
-    return codes.to_numpy().view(np.int32)
+def _as_row_numbers(frame: pl.LazyFrame, ends: tuple[str, str]) -> list[np.ndarray] | None:
+    """Both columns, if they hold small whole numbers and nothing else. `007` is text."""
+    codes = []
+    for end in ends:
+        kind, numbers = frame.collect_schema()[end], pl.col(end).cast(pl.Int32, strict=False)
+        if kind == pl.String:
+            is_plain = ~pl.col(end).str.starts_with("0") | (pl.col(end) == "0")
+            numbers = pl.when(is_plain & ~pl.col(end).str.starts_with("+")).then(numbers)
+        if not (kind.is_integer() or kind == pl.String) or _column(frame.head(100), numbers).has_nulls():
+            return None
+        column = _column(frame, numbers)
+        if column.is_empty() or column.has_nulls():
+            return None
+        codes.append(code := column.to_numpy())
+        if code.min() < 0 or code.max() > 4 * len(code):
+            return None
+    return codes
 
 
 def _recoded(names: pl.Series, codes: list[np.ndarray]) -> tuple[pl.Series, np.ndarray, np.ndarray]:

@@ -10,37 +10,43 @@ from scipy.special import ndtri
 from coversets.errors import InputError
 from coversets.progress import log
 
-_SAMPLE = 600
+_SAMPLES = (200, 600)  # Songs. The larger is looked at only if the smaller leaves it open.
 _CLEAR = 3.0
 
 
 def holds_similarities(values: np.ndarray, kind: str | None, name: str) -> bool:
     if len(values) == 1:
         return kind == "similarity"
-    # A leading block holds whole sets more often than a scattered sample does.
-    block = np.array(values[:_SAMPLE, :_SAMPLE], np.float64)
+    for sample in _SAMPLES:
+        # A leading block holds whole sets more often than a scattered sample does.
+        side, is_sure = _side(np.array(values[:sample, :sample], np.float64), sample >= min(len(values), _SAMPLES[-1]))
+        if kind is not None:
+            if side == (-1 if kind == "similarity" else 1):
+                log.warning(
+                    f"{name} is read as --kind {kind}, but its values look like {'similarities' if side > 0 else 'distances'}."
+                )
+            return kind == "similarity"
+        if is_sure:
+            return side > 0
+    raise InputError(
+        f"{name}: cannot tell what this square array holds: say --kind distance, --kind similarity or --kind embeddings"
+    )
+
+
+def _side(block: np.ndarray, is_all: bool) -> tuple[int, bool]:
+    """1 if high looks close, -1 if low does, or 0; and whether that is sure enough to act on."""
     diagonal = block.diagonal().copy()
     block[~np.isfinite(block)] = np.nan
     np.fill_diagonal(block, np.nan)
     by_diagonal = _diagonal_side(block, diagonal)
-    is_filler = not diagonal[np.isfinite(diagonal)].any()
-    lean = _lean(block) if is_filler or not by_diagonal else 0.0
-    by_values = int(np.sign(lean)) if abs(lean) >= _CLEAR else 0
-    if kind is not None:
-        claimed = 1 if kind == "similarity" else -1
-        if (by_values if is_filler else by_diagonal or by_values) == -claimed:
-            other = "distances" if claimed > 0 else "similarities"
-            log.warning(f"{name} is read as --kind {kind}, but its values look like {other}.")
-        return claimed > 0
-    if by_diagonal and not is_filler:
-        return by_diagonal > 0
-    if by_diagonal and (by_diagonal * lean >= min(_CLEAR, len(block) / 4) or np.nanmax(block) == np.nanmin(block)):
-        return by_diagonal > 0
-    if not np.isfinite(diagonal).any() and abs(lean) >= 2 * _CLEAR:
-        return lean > 0
-    raise InputError(
-        f"{name}: cannot tell what this square array holds: say --kind distance, --kind similarity or --kind embeddings"
-    )
+    if by_diagonal and diagonal[np.isfinite(diagonal)].any():
+        return by_diagonal, True
+    if by_diagonal and is_all and np.nanmax(block) == np.nanmin(block):
+        return 0, True  # All pairs are alike, so it makes no difference.
+    lean = _lean(block)
+    if by_diagonal * lean >= min(_CLEAR, len(block) / 4):
+        return by_diagonal, True
+    return int(np.sign(lean)) * (abs(lean) >= _CLEAR), not np.isfinite(diagonal).any() and abs(lean) >= 2 * _CLEAR
 
 
 def _diagonal_side(block: np.ndarray, diagonal: np.ndarray) -> int:

@@ -12,12 +12,13 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
+from coversets.compiled import intrinsic
+
 LANES = 64
-intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic  # Callers do not pass the typing context.
 
 
 class Lanes(types.Type):

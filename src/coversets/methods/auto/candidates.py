@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from coversets import tasks
-from coversets.compiled import kernel
+from coversets.compiled import kernel, lean_kernel, prefetch
 from coversets.graph import Graph
 from coversets.methods.surprise import Chance
 
@@ -72,7 +72,7 @@ def _settled_lengths(starts: np.ndarray, distances: np.ndarray, split_ties: np.n
     return lengths
 
 
-@kernel
+@lean_kernel
 def _place(starts: np.ndarray, listed: np.ndarray, matches: np.ndarray, song: int, match: int) -> int:
     found = -1
     for place in range(listed[song]):  # No early exit: a branch on data would stall the next pair's loads.
@@ -80,16 +80,17 @@ def _place(starts: np.ndarray, listed: np.ndarray, matches: np.ndarray, song: in
     return found
 
 
-@kernel
+@lean_kernel
 def _find_returns(
     songs: tuple[int, int], starts: np.ndarray, listed: np.ndarray, matches: np.ndarray, back: np.ndarray
 ) -> None:
     for song in range(songs[0], songs[1]):
         for at in range(starts[song], starts[song] + listed[song]):
+            prefetch(matches, starts[matches[min(at + 8, len(matches) - 1)]])
             back[at] = _place(starts, listed, matches, matches[at], song)
 
 
-@kernel
+@lean_kernel
 def _fill_ranks(values: np.ndarray, ranks: np.ndarray) -> None:
     """Twice the mean rank of sorted values."""
     first = 0
@@ -158,6 +159,10 @@ def _fill_surprise(songs: tuple[int, int], pairs: Candidates, level: np.ndarray,
     for song in range(songs[0], songs[1]):
         first, stop = starts[song], starts[song + 1]
         for slot in range(first, stop):
+            ahead = min(slot + 12, len(other) - 1)
+            prefetch(distance, twin[ahead])
+            prefetch(level, other[ahead])
+            prefetch(slope, other[ahead])
             own = (level[song] - distance[slot]) / slope[song]
             theirs = (level[other[slot]] - distance[twin[slot]]) / slope[other[slot]]
             both = own / np.sqrt(3 + abs(own)) + theirs / np.sqrt(3 + abs(theirs))

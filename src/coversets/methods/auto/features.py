@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coversets.compiled import kernel
+from coversets.compiled import kernel, lean_kernel, prefetch
 from coversets.methods.auto.candidates import UNLISTED, Candidates
 
 # Columns of the table of songs. The first `FIXED` never change; the others follow the last round's beliefs.
@@ -41,13 +41,13 @@ class Norms(NamedTuple):
     surprise_spread: float = 1.0
 
 
-@kernel
+@lean_kernel
 def _squash(value: float) -> float:
     clipped = np.float32(min(150.0, max(-30.0, value)))
     return clipped / np.sqrt(np.float32(3) + abs(clipped))
 
 
-@kernel
+@lean_kernel
 def _log(value: float) -> float:
     return np.log(np.float32(value))
 
@@ -97,7 +97,7 @@ def island_sizes(pairs: Candidates, depth: int) -> np.ndarray:
     return parent
 
 
-@kernel
+@lean_kernel
 def _root(parent: np.ndarray, song: int) -> int:
     while parent[song] != song:
         parent[song] = parent[parent[song]]
@@ -105,7 +105,7 @@ def _root(parent: np.ndarray, song: int) -> int:
     return song
 
 
-@kernel
+@lean_kernel
 def describe_beliefs(block: tuple[int, int], pairs: Candidates, belief: np.ndarray, songs: np.ndarray) -> None:
     """Fill the columns that follow the beliefs. Saturation is the mean belief at the end of a song's list."""
     for song in range(block[0], block[1]):
@@ -122,7 +122,7 @@ def describe_beliefs(block: tuple[int, int], pairs: Candidates, belief: np.ndarr
         songs[song, SATURATION] = end_total / max(1.0, ends)
 
 
-@kernel
+@lean_kernel
 def _add_reach(
     pairs: Candidates, belief: np.ndarray, floor: float, song: int, weight: float, reach: np.ndarray
 ) -> None:
@@ -131,13 +131,13 @@ def _add_reach(
         reach[pairs.other[slot], 1] += weight * belief[slot]
 
 
-@kernel
+@lean_kernel
 def _clear_reach(pairs: Candidates, song: int, reach: np.ndarray) -> None:
     for slot in range(pairs.starts[song], pairs.starts[song + 1]):
         reach[pairs.other[slot], 0] = reach[pairs.other[slot], 1] = 0.0
 
 
-@kernel
+@lean_kernel
 def _write_song(
     row: np.ndarray, at: int, pairs: Candidates, slot: int, song: np.ndarray, own: float, belief: float,
     support: float, friends: float, close_friends: float, raw_friends: float,
@@ -169,7 +169,6 @@ def _write_song(
     row[at + 29] = belief / (song[MASS] + 0.02)
 
 
-@kernel
 def pair_features(
     block: tuple[int, int], pairs: Candidates, songs: np.ndarray, belief: np.ndarray, wanted: np.ndarray,
     norms: Norms, slot_by_song: np.ndarray, reach: np.ndarray,
@@ -179,8 +178,17 @@ def pair_features(
     The song with more slots owns a pair and scans the other's, so hubs cost no more than their pairs.
     `slot_by_song` and `reach` are zeroed scratch space, and stay so.
     """
-    starts, other, surprise, places = pairs.starts, pairs.other, pairs.surprise, pairs.surprise_rank
-    floor = norms.floor
+    slots, ends = _owned_slots(block, pairs.starts, pairs.other, wanted)
+    features = np.empty((len(slots), PAIR_FEATURES), np.float32)
+    _fill_features(block, pairs, songs, belief, norms, slot_by_song, reach, slots, ends, features)
+    return slots, features
+
+
+@kernel
+def _owned_slots(
+    block: tuple[int, int], starts: np.ndarray, other: np.ndarray, wanted: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The slots, and where each song's end among them."""
     slots = np.empty(starts[block[1]] - starts[block[0]], np.int64)
     ends = np.empty(block[1] - block[0], np.int64)
     count = 0
@@ -191,9 +199,33 @@ def pair_features(
                 slots[count] = slot
                 count += 2 * lead + (song < other[slot]) > 0
         ends[song - block[0]] = count
+    return slots[:count], ends
 
-    features = np.empty((count, PAIR_FEATURES), np.float32)
-    done = 0
+
+@lean_kernel
+def _fetch_ahead(pairs: Candidates, songs: np.ndarray, belief: np.ndarray, slot: int) -> None:
+    """The other song of a pair lies anywhere in memory, and waiting for it would be most of the work."""
+    match, twin = pairs.other[slot], pairs.twin[slot]
+    prefetch(pairs.starts, match)
+    for column in (0, SONG_COLUMNS - 1):
+        prefetch(songs, match * SONG_COLUMNS + column)
+    for step in (-8, 8):
+        prefetch(pairs.other, twin + step)
+        prefetch(belief, twin + step)
+    prefetch(pairs.distance, twin)
+    prefetch(pairs.surprise, twin)
+    prefetch(pairs.rank, twin)
+    prefetch(pairs.surprise_rank, twin)
+
+
+@lean_kernel
+def _fill_features(
+    block: tuple[int, int], pairs: Candidates, songs: np.ndarray, belief: np.ndarray, norms: Norms,
+    slot_by_song: np.ndarray, reach: np.ndarray, slots: np.ndarray, ends: np.ndarray, features: np.ndarray,
+) -> None:  # fmt: skip
+    """While a song is worked on, `reach` holds what it and its believed covers think of every third song."""
+    starts, other, surprise, places = pairs.starts, pairs.other, pairs.surprise, pairs.surprise_rank
+    floor, done = norms.floor, 0
     for song in range(block[0], block[1]):
         if done == ends[song - block[0]]:
             continue
@@ -204,14 +236,19 @@ def pair_features(
             if belief[slot] > _STRONG:
                 own_mass += belief[slot]
                 _add_reach(pairs, belief, floor, other[slot], belief[slot], reach)
-        _add_reach(pairs, belief, floor, song, 1.0, reach)
+        has_reach = songs[song, TOP_BELIEF] > 0  # In the first round nothing is believed.
+        if has_reach:
+            _add_reach(pairs, belief, floor, song, 1.0, reach)
 
         for index in range(done, ends[song - block[0]]):
+            _fetch_ahead(pairs, songs, belief, slots[min(index + 4, len(slots) - 1)])
             slot = slots[index]
             match, twin = other[slot], int(pairs.twin[slot])
             shared = tight = wide = gaps = bridge = support = firm_bridge = 0.0
             friends_a = friends_b = close_a = close_b = raw_a = raw_b = 0.0
-            their_mass, set_surprise, set_belief = 1.0, reach[match, 0], reach[match, 1]
+            their_mass = 1.0
+            set_surprise = reach[match, 0] if has_reach else max(0.0, surprise[slot] - floor)
+            set_belief = reach[match, 1] if has_reach else 0.0
             for theirs in range(starts[match], starts[match + 1]):
                 third, belief_b = other[theirs], np.float64(belief[theirs])
                 if belief_b > _STRONG:
@@ -271,11 +308,11 @@ def pair_features(
             slot_by_song[other[slot]] = 0
             if belief[slot] > _STRONG:
                 _clear_reach(pairs, other[slot], reach)
-        _clear_reach(pairs, song, reach)
-    return slots[:count], features
+        if has_reach:
+            _clear_reach(pairs, song, reach)
 
 
-@kernel
+@lean_kernel
 def _order_songs(row: np.ndarray) -> None:
     """Where both songs are equally surprised, their first differing feature decides who goes first."""
     for column in range(_PER_SONG):

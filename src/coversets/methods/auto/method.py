@@ -90,7 +90,7 @@ def _checked_links(scores: Scores, known: Known) -> tuple[Links, np.ndarray]:
     """
     graph = scores.nearest(min(scores.trusted_depth, depth_for(scores.size)))
     deep = _links(graph, scores, known)
-    if scores.complete or graph.lengths.max() <= _HEAD or deep[0].probabilities.sum() < scores.size:
+    if scores.complete or graph.lengths.max() <= _HEAD or deep[0].probabilities.sum() < 0.2 * len(deep[0].matches):
         return deep
     head = graph.head(_HEAD)
     shallow = _links(head, scores, known)

@@ -18,7 +18,7 @@ from coversets.methods.surprise import Chance
 
 _SLOTS_PER_TASK = 16_384
 _LARGEST_SEEN = 1e6
-_PRUNED_FROM, _HOPELESS = 2_000_000, 0.002  # In a large graph, later rounds leave the hopeless pairs alone.
+_PRUNED_FROM, _HOPELESS = 2_000_000, 0.005  # In a large graph, later rounds leave the hopeless pairs alone.
 _ISLAND_DEPTH = 5
 _SONGS_FOR_EQUAL_SAY = 20
 _scratch = threading.local()
