@@ -24,12 +24,12 @@ def main(quick):
 
     with tempfile.TemporaryDirectory() as scratch:
         matrix = Path(scratch, "essentia.npy")
-        peer = run_python("-m", "benchmarks.essentia_peer", folder, matrix, 20 if quick else 1)
+        peer = run_python("-m", "benchmarks.essentia_peer", folder, matrix, 40 if quick else 1)
         seconds = json.loads(peer.output.splitlines()[-1])["seconds"]
         peer_map = (
             None if quick else coversets.evaluate(np.load(matrix), labels, ids=[path.name for path in paths])["map"]
         )
-        name = "Essentia, from one pair in 20" if quick else "Essentia"
+        name = "Essentia, from one pair in 40" if quick else "Essentia"
         rows = [[name, f"{seconds:.0f}", 1, round(peer.mebibytes), peer_map, None]]
         for index, (name, options) in enumerate(SCORERS.items()):
             run_coversets("find", *paths[:8], "-o", Path(scratch, f"warm{index}"), *options)

@@ -67,11 +67,13 @@ def blocks(size: int, length: int) -> list[range]:
 
 def in_threads(task: Callable[..., Output], items: Sequence[Any], *shared: Any, label: str = "") -> Iterator[Output]:
     """Each item's output, in order. For tasks that release the GIL."""
-    if jobs() == 1 or len(items) < 2:
-        yield from _tracked((task(item, *shared) for item in items), label, len(items))
-        return
-    with _blas().limit(limits=1), ThreadPoolExecutor(jobs()) as pool:
-        yield from _tracked(_in_order(pool, task, items, shared, 3 * jobs()), label, len(items))
+    # BLAS rounds differently on more threads, and results must not depend on the number of jobs.
+    with _blas().limit(limits=1):
+        if jobs() == 1 or len(items) < 2:
+            yield from _tracked((task(item, *shared) for item in items), label, len(items))
+            return
+        with ThreadPoolExecutor(jobs()) as pool:
+            yield from _tracked(_in_order(pool, task, items, shared, 3 * jobs()), label, len(items))
 
 
 def fill(task: Callable[..., None], items: Sequence[Any], *shared: Any) -> None:

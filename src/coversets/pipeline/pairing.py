@@ -125,7 +125,8 @@ def sketch_index(shelf: Shelf, *, keep: bool) -> sketches.SketchIndex:
         if keep:
             note_features(database, digest, name, packed)
             database.checkpoint()
-    return sketches.SketchIndex([database.unpacked(kept[digest]) for digest in shelf.digests])
+    with tasks.using(1):  # So that its rounding does not depend on the number of jobs.
+        return sketches.SketchIndex([database.unpacked(kept[digest]) for digest in shelf.digests])
 
 
 def _score(work: tuple[int, np.ndarray], shelf: Shelf) -> Row:
