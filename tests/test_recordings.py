@@ -39,6 +39,7 @@ def annotator_rows(chroma):
 WRITERS = {
     "frames first": np.save,
     "bins first": lambda path, chroma: np.save(path, chroma.T),
+    "below zero": lambda path, chroma: np.save(path, chroma - 2),
     "36 bins": lambda path, chroma: np.save(path, finer(chroma, 3)),
     "24 bins": lambda path, chroma: np.save(path, finer(chroma, 2)),
     "bass and treble": lambda path, chroma: np.save(path, np.hstack([chroma**2, chroma])),

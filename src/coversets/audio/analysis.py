@@ -62,6 +62,7 @@ def analyse(path: Path, feature: str, max_minutes: float) -> Analysis:
 def from_chroma(frames: np.ndarray, rate: float, feature: str, max_minutes: float) -> list[np.ndarray]:
     """Features from another tool's chroma. It has no beats, so `beats` are frames at two steady rates."""
     _check_length(len(frames) / rate, max_minutes)
+    frames = frames - frames.min(axis=1, keepdims=True).clip(max=0)  # Decibels, or centred values.
     _check_sounding(frames, rate)
     if feature == "views":
         return [as_view(pool(frames, rate / VIEW_RATE))]

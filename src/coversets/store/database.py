@@ -8,6 +8,7 @@ import json
 import sqlite3
 import threading
 import time
+import weakref
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -55,6 +56,7 @@ class Database:
                 "file::memory:" if path is None else f"{path.absolute().as_uri()}?mode={'rwc' if writing else 'rw'}"
             )
             self._connection = sqlite3.connect(address, 60, isolation_level=None, check_same_thread=False, uri=True)
+        weakref.finalize(self, self._connection.close)  # A result keeps its library open for as long as it lives.
         try:
             self._check(writing)
         except InputError:
