@@ -1,8 +1,8 @@
 """covers80 hidden among distractors, as chroma, with `--scorer qmax`.
 
 A distractor takes one random recording, backwards and, half the time, upside down in pitch. It makes three sections of
-it, each a mosaic of short snippets, and repeats those in random order to the length of a real song. So it has real noise,
-one key and a song's repetition, but shares no long stretch with any other track.
+it, each a mosaic of short snippets, and repeats those in random order to the length of a real song. So it has real
+noise, one key and a song's repetition, but shares no long stretch with any other track.
 """
 
 import tempfile

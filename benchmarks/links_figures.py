@@ -66,7 +66,7 @@ def plot_calibration():
     for plot, name in zip(axes, ("Probability of a match", "Confidence of a song"), strict=True):
         plot.plot([0, 1], [0, 1], color="grey", linestyle=":")
         plot.set(xlabel=name, ylabel="Share that is right")
-    axes[0].legend(frameon=False, fontsize=8)
+    axes[1].legend(frameon=False, fontsize=8, loc="upper left")
     figure.savefig(PLOT, dpi=100)
 
 

@@ -22,9 +22,8 @@ def holds_similarities(values: np.ndarray, kind: str | None, name: str) -> bool:
         side, is_sure = _side(np.array(values[:sample, :sample], np.float64), sample >= min(len(values), _SAMPLES[-1]))
         if kind is not None:
             if side == (-1 if kind == "similarity" else 1):
-                log.warning(
-                    f"{name} is read as --kind {kind}, but its values look like {'similarities' if side > 0 else 'distances'}."
-                )
+                other = "similarities" if side > 0 else "distances"
+                log.warning(f"{name} is read as --kind {kind}, but its values look like {other}.")
             return kind == "similarity"
         if is_sure:
             return side > 0

@@ -116,16 +116,16 @@ def _known_links(size: int, known: Known) -> Links:
 
 @kernel
 def _confidence(starts: np.ndarray, matches: np.ndarray, probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """In a set, the mean probability of a song's links to the others. Alone, 1 less that of its best link."""
+    """In a set, the mean probability of a song's links to the others. Alone, that none of its links is right."""
     sizes = np.zeros(len(labels), np.int32)
     for label in labels:
         sizes[label] += 1
     confidence = np.empty(len(labels), np.float32)
     for song in range(len(labels)):
-        best = total = linked = 0.0
+        alone, total, linked = 1.0, 0.0, 0.0
         for slot in range(starts[song], starts[song + 1]):
-            best = max(best, probabilities[slot])
+            alone *= 1 - probabilities[slot]
             if sizes[labels[song]] > 1 and labels[matches[slot]] == labels[song]:
                 total, linked = total + probabilities[slot], linked + 1
-        confidence[song] = total / max(1.0, linked) if sizes[labels[song]] > 1 else 1 - best
+        confidence[song] = total / max(1.0, linked) if sizes[labels[song]] > 1 else alone
     return confidence

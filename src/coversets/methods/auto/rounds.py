@@ -96,7 +96,8 @@ def _with_own_evidence(belief: np.ndarray, own_odds: np.ndarray, size: int) -> n
     """The model judges a pair against the collection, which says little if that is small or all one song."""
     share = (size - 2) / (size + _SONGS_FOR_EQUAL_SAY - 4)
     blended = share * logit(belief.clip(1e-9, 0.9999).astype(np.float64)) + (1 - share) * own_odds
-    return expit(np.maximum(blended, np.minimum(own_odds, 2 * own_odds) - 1).clip(-20, 9)).astype(np.float32)
+    least = np.minimum(own_odds, 2 * own_odds) - 1  # Strong evidence stands whatever the model says. Weak does not.
+    return expit(np.maximum(blended, least).clip(-20, 9)).astype(np.float32)
 
 
 def block_features(
