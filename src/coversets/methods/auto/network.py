@@ -10,6 +10,7 @@ from scipy.special import expit
 
 from coversets.collection import MOST_LOG_ODDS
 
+VERSION = 1  # Raise it whenever probabilities change.
 MODELS, ROUNDS = ("general", "small"), 4
 _SMALL = 1000
 
