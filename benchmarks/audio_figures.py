@@ -12,11 +12,11 @@ import coversets
 from benchmarks import alterations
 from benchmarks.measure import covers80_audio, data_folder, print_table
 from benchmarks.real_sets import labels_of
-from coversets import tasks
 from coversets.audio.synthesis import write_audio
 from coversets.matching.alignment import MARGIN, key_fit, longest_path, short_rows
-from coversets.matching.lanes import LANES
 from coversets.matching.scorers import SCORERS
+from coversets.matching.simd import LANES
+from coversets.runtime import tasks
 
 
 def by_scorer(folder, labels, library):

@@ -10,7 +10,7 @@ import psutil
 import coversets
 from benchmarks.measure import print_table, run_coversets
 from benchmarks.samples import paper_works
-from coversets import tasks
+from coversets.runtime import tasks
 
 
 def write_matrix(path, works):

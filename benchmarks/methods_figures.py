@@ -7,7 +7,7 @@ import numpy as np
 import coversets
 from benchmarks.jobs import FRESH, Job, print_jobs
 from benchmarks.samples import paper_matrix
-from coversets.methods.registry import METHODS
+from coversets.api.methods import METHODS
 
 
 def jobs(folder, scale):

@@ -15,8 +15,8 @@ from benchmarks.jobs import FRESH, Job, cheapest_find, print_jobs
 from benchmarks.measure import covers80_audio
 from benchmarks.samples import as_table, paper_lists
 from coversets.audio.synthesis import write_audio
-from coversets.inputs.chroma_files import read_chroma
-from coversets.inputs.labels import labels_for
+from coversets.inputs.labels.works import labels_for
+from coversets.inputs.recordings.chroma_files import read_chroma
 from coversets.inputs.sources import load
 
 

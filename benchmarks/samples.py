@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from coversets.experiments.generators import Setup, draw_works, noisy_distances, noisy_lists
-from coversets.methods.network import weight_of
+from coversets.methods.communities import weight_of
 
 _MEAN_SET_SIZE = 3.5415
 

@@ -8,8 +8,8 @@ import numpy as np
 import coversets
 from benchmarks.measure import best_of, print_table, run_coversets
 from benchmarks.samples import as_table, louvain_peer, paper_lists
-from coversets.methods.network import Modularity
-from coversets.scores import ListScores
+from coversets.core.scores import ListScores
+from coversets.methods.communities import Modularity
 
 
 def runs(folder, size):

@@ -9,7 +9,7 @@ import coversets
 from benchmarks.jobs import Job, print_jobs
 from benchmarks.measure import covers80_audio
 from benchmarks.samples import as_table, paper_lists
-from coversets.pipeline.export import FORMATS
+from coversets.api.export import FORMATS
 
 
 def copy_table(source, target):

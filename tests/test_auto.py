@@ -6,13 +6,13 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import cdist, squareform
 
 import coversets
-from coversets.collection import Known, Links
+from coversets.core.collection import Known, Links
+from coversets.core.graph import Graph, owners
+from coversets.core.scores import ListScores, MatrixScores
 from coversets.evaluation.sets import set_measures
-from coversets.graph import Graph, owners
-from coversets.methods.auto.method import Auto
-from coversets.methods.auto.sets import link_sets
-from coversets.methods.surprise import fit_chance
-from coversets.scores import ListScores, MatrixScores
+from coversets.linking.method import Auto
+from coversets.linking.sets import link_sets
+from coversets.linking.surprise import fit_chance
 from tests.conftest import partition, planted
 from training.simulator import collection
 

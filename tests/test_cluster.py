@@ -10,8 +10,8 @@ from dask import config
 from distributed import Client, LocalCluster
 
 import coversets
-from coversets import cluster, tasks
 from coversets.neighbours import embeddings, search
+from coversets.runtime import cluster, tasks
 from tests.conftest import documented, run_cli
 from tests.test_scale import lists_of, vectors_of
 
@@ -59,7 +59,7 @@ def test_a_cluster_gives_the_local_result(dask, music, tmp_path, monkeypatch):
     assert (tmp_path / "there/ranking.csv").read_bytes() == (tmp_path / "here/ranking.csv").read_bytes()
     for source in (lists_of(5000)[0], vectors_of(1000)[0], vectors_of(21_000)[0]):
         assert coversets.find(source, cluster=client).ranking(3).equals(coversets.find(source).ranking(3))
-    assert names == {"hear_audio", "_score", "_score_block", "_nearest_in_block", "_exact_block"}
+    assert names == {"read_audio_file", "_score", "_score_block", "_nearest_in_block", "_exact_block"}
 
 
 def test_a_worker_killed_midway_changes_nothing(dask):
@@ -81,10 +81,12 @@ def test_a_file_that_workers_cannot_see_is_an_error(dask, music):
     def hide_files(is_hidden):
         from pathlib import Path
 
-        from coversets.pipeline import hearing
+        from coversets.library import ingest_task
 
-        hearing.real = getattr(hearing, "real", hearing.heard)
-        hearing.heard = (lambda _, analysis: hearing.real(Path("elsewhere"), analysis)) if is_hidden else hearing.real
+        ingest_task.real = getattr(ingest_task, "real", ingest_task.heard)
+        ingest_task.heard = (
+            (lambda _, analysis: ingest_task.real(Path("elsewhere"), analysis)) if is_hidden else ingest_task.real
+        )
 
     dask[1].run(hide_files, True)
     try:

@@ -105,4 +105,4 @@ def test_the_wheel_holds_everything_that_the_package_needs(tmp_path):
         }
 
     assert files(ROOT / "src") <= files(tmp_path / "wheel")
-    assert (tmp_path / "wheel/coversets/methods/auto/weights.npz").stat().st_size < 1e6
+    assert (tmp_path / "wheel/coversets/linking/weights.npz").stat().st_size < 1e6

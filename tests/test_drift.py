@@ -12,10 +12,11 @@ import numpy as np
 import pytest
 
 import coversets
-from coversets.audio.analysis import FEATURE_VERSIONS, analyse
-from coversets.matching import sketches
+from coversets.audio.analysis import analyse
+from coversets.core.features import BEATS, CHROMA, VIEWS
+from coversets.linking import network
+from coversets.matching import shortlist
 from coversets.matching.scorers import SCORERS
-from coversets.methods.auto import network
 from tests.conftest import made_up_chroma, planted, record
 
 REFERENCES = Path(__file__).with_name("references.json")
@@ -35,7 +36,7 @@ def feature_means(feature, files):
 
 
 def shortlist_means(files):
-    sketch, fingerprint = sketches.sketch_of(analyse(files[0], "views", 40).features[0])
+    sketch, fingerprint = shortlist.sketch_of(analyse(files[0], VIEWS, 40).features[0])
     return np.r_[sketch.mean(axis=0), fingerprint[::20]]
 
 
@@ -55,17 +56,14 @@ def link_probabilities():
 
 
 MEASURES = {
+    **{feature.key: lambda files, feature=feature: feature_means(feature, files) for feature in (VIEWS, CHROMA, BEATS)},
     **{
-        f"{feature} {version}": lambda files, feature=feature: feature_means(feature, files)
-        for feature, version in FEATURE_VERSIONS.items()
-    },
-    **{
-        f"{name} {scorer.version} on {scorer.feature} {FEATURE_VERSIONS[scorer.feature]}": (
+        f"{name} {scorer.version} on {scorer.feature.key}": (
             lambda files, scorer=scorer: scorer_distances(scorer, files)
         )
         for name, scorer in SCORERS.items()
     },
-    f"sketch {sketches.VERSION} of views {FEATURE_VERSIONS['views']}": shortlist_means,
+    f"sketch {shortlist.VERSION} of {VIEWS.key}": shortlist_means,
     f"link model {network.VERSION}": lambda files: link_probabilities(),
 }
 

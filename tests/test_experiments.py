@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 from scipy.stats import ks_2samp
 
+from coversets.core.scores import MatrixScores
 from coversets.experiments.catalogue import EXPERIMENTS
 from coversets.experiments.generators import SETUPS, Setup, draw_works, noisy_distances, noisy_lists
 from coversets.experiments.protocol import Case, sampled
-from coversets.scores import MatrixScores
 from tests.conftest import planted, run_cli
 
 

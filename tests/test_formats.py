@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 import coversets
-from coversets.inputs.labels import labels_for
+from coversets.inputs.labels.works import labels_for
 from coversets.inputs.loaded import Lists, Matrix, Vectors
 from coversets.inputs.sources import load
 from tests.conftest import partition, planted, run_cli

@@ -2,10 +2,10 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coversets.collection import Grouping
-from coversets.graph import Graph
-from coversets.ranking import ranked_blocks
-from coversets.scores import MatrixScores
+from coversets.core.collection import Grouping
+from coversets.core.graph import Graph
+from coversets.core.ranking import ranked_blocks
+from coversets.core.scores import MatrixScores
 
 
 def lists_in(graph):

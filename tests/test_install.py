@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import coversets
-from coversets import progress
 from coversets.cli import reporting
+from coversets.runtime import progress
 
 QMAX = """
 import logging, numpy, coversets

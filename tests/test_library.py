@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -16,14 +17,13 @@ import psutil
 import pytest
 
 import coversets
-from coversets import tasks
-from coversets.audio import analysis
 from coversets.evaluation.sets import set_measures
+from coversets.library import cascade, ingest
+from coversets.library.database import sole_writer
+from coversets.library.feature_cache import FeatureCache
 from coversets.matching.scorers import Fusion, Qmax
 from coversets.neighbours import embeddings
-from coversets.pipeline import listening, pairing
-from coversets.pipeline.shelf import Shelf
-from coversets.store.database import sole_writer
+from coversets.runtime import tasks
 from tests.conftest import PASSING_NOTES, made_up_chroma, partition, record, run_cli, work_of
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
@@ -32,15 +32,15 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals 
 @pytest.fixture
 def work(monkeypatch):
     """What each run decodes and compares."""
-    done, in_processes, distances = {"files": 0, "pairs": 0}, tasks.in_processes, Shelf.distances
+    done, in_processes, distances = {"files": 0, "pairs": 0}, tasks.in_processes, FeatureCache.distances
 
     def decoding(task, items, *shared, **options):
         done["files"] += len(items)
         return in_processes(task, items, *shared, **options)
 
-    def comparing(shelf, row, others):
+    def comparing(cache, row, others):
         compared.append(len(others))
-        return distances(shelf, row, others)
+        return distances(cache, row, others)
 
     def since_last_time():
         counts, done["files"] = (done["files"], sum(compared)), 0
@@ -49,7 +49,7 @@ def work(monkeypatch):
 
     compared = []
     monkeypatch.setattr(tasks, "in_processes", decoding)
-    monkeypatch.setattr(Shelf, "distances", comparing)
+    monkeypatch.setattr(FeatureCache, "distances", comparing)
     return since_last_time
 
 
@@ -113,7 +113,7 @@ def test_known_pairs_outlive_renames_and_recomputation(tmp_path, music, work, mo
     (folder / "work3 [live].flac").rename(folder / "renamed.flac")
     assert coversets.find(folder, output=out, exclude="renamed*").sets == []
     work()
-    monkeypatch.setitem(analysis.FEATURE_VERSIONS, "views", 99)
+    monkeypatch.setattr(Fusion, "feature", replace(Fusion.feature, version=99))
     assert coversets.find(folder, output=out).sets[0].members == ["renamed.flac", "work6 [live].flac"]
     assert work() == (8, 28)
     assert coversets.find(folder, output=out, known=[("renamed.flac", "work6 [live].flac", None)]).sets == []
@@ -213,19 +213,19 @@ def test_a_full_disk_is_one_line_and_the_next_run_carries_on(tmp_path, slow_job)
 
 
 def treacherous_decoder(path, *settings):
-    from coversets.pipeline.hearing import hear_audio
+    from coversets.library.ingest_task import read_audio_file
 
     if "work4" in path.name:
         os.abort()
     if "work6" in path.name:
         time.sleep(600)
-    return hear_audio(path, *settings)
+    return read_audio_file(path, *settings)
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_decoder_that_crashes_or_hangs_costs_one_file(music, monkeypatch, jobs):
-    monkeypatch.setattr(listening, "hear_audio", treacherous_decoder)
-    monkeypatch.setattr(listening, "PATIENCE_SECONDS", 8)
+    monkeypatch.setattr(ingest, "read_audio_file", treacherous_decoder)
+    monkeypatch.setattr(ingest, "PATIENCE_SECONDS", 8)
     result = coversets.find(music, jobs=jobs)
     assert [(work_of(name), reason) for name, reason in result.skipped] == [
         ("4", "the decoder crashed"),
@@ -261,8 +261,8 @@ def test_search_names_the_set_or_says_that_there_is_none(tmp_path, music):
 @pytest.mark.parametrize("scorer", [Qmax, Fusion])
 def test_the_cascade_finds_the_sets_with_few_pairs_and_grows(tmp_path, work, monkeypatch, scorer):
     monkeypatch.setattr(scorer, "all_pairs_up_to", 50)
-    monkeypatch.setattr(pairing, "LONG_LIST", 60)
-    monkeypatch.setattr(pairing, "SHORT_LIST", 12)
+    monkeypatch.setattr(cascade, "LONG_LIST", 60)
+    monkeypatch.setattr(cascade, "SHORT_LIST", 12)
     chromas, works = made_up_chroma(200)
     options = {"kind": "chroma", "scorer": scorer.name, "output": tmp_path}
     first = coversets.find(dict(list(chromas.items())[4:]), **options)

@@ -13,10 +13,10 @@ from scipy.spatial.distance import cdist, squareform
 from sklearn.metrics import silhouette_score
 
 import coversets
+from coversets.api.methods import METHODS
 from coversets.evaluation.sets import set_measures
 from coversets.methods import kmedoids
 from coversets.methods.louvain import louvain
-from coversets.methods.registry import METHODS
 from coversets.methods.spectral import connectivity, spectrum_of
 from tests.conftest import partition, planted, run_cli, work_of
 

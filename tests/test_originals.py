@@ -5,10 +5,10 @@ import pytest
 from scipy.stats import binomtest
 
 import coversets
+from coversets.core.scores import MatrixScores
 from coversets.evaluation.originals import original_hits
 from coversets.originals.centrality import network_remoteness
 from coversets.originals.choice import BASES, likely_originals
-from coversets.scores import MatrixScores
 from tests.conftest import planted, record
 
 TRIO = MatrixScores(np.array([[0, 1, 3], [1, 0, 1], [3, 1, 0]]))  # Song 1 is the medoid.

@@ -8,6 +8,7 @@ import coversets
 from coversets.audio import spectrum
 from coversets.audio.chroma import chroma_of
 from coversets.audio.synthesis import RATE, arrange, compose, render
+from coversets.core.features import SAMPLE_RATE
 from coversets.matching import alignment
 
 
@@ -29,7 +30,7 @@ def plain_qmax(a, b, stack=9, kappa=0.095):
 
 def synthetic_chroma(piece, arrangement):
     sound = render(compose(piece), arrange(arrangement))
-    sound = librosa.resample(sound, orig_sr=RATE, target_sr=spectrum.RATE)
+    sound = librosa.resample(sound, orig_sr=RATE, target_sr=SAMPLE_RATE)
     return chroma_of(spectrum.semitones(spectrum.pitch_spectrum([sound])))
 
 

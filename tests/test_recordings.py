@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import coversets
-from coversets.inputs.chroma_files import read_chroma
+from coversets.inputs.recordings.chroma_files import read_chroma
 from coversets.inputs.sources import load
 from tests.conftest import partition, record, work_of
 from tests.test_formats import damaged, table

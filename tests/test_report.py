@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 import coversets
 from coversets.audio.synthesis import RATE, Arrangement, compose, render, write_audio
 from coversets.inputs.results import read_result
-from coversets.pipeline import report
+from coversets.report import content
 from tests.conftest import planted, record, run_cli
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
@@ -115,7 +115,7 @@ def test_review_download_and_a_rerun_that_obeys(page, tmp_path, monkeypatch):
 
 
 def test_evaluate_adds_scores_and_many_sets_are_cut_short(page, tmp_path, monkeypatch):
-    monkeypatch.setattr(report, "MOST_SETS", 100)
+    monkeypatch.setattr(content, "MOST_SETS", 100)
     distances, works = planted(150, None, 50, 0.28)
     coversets.find(distances, output=tmp_path, method="upgma")
     measures = coversets.evaluate(tmp_path, works, report=True)

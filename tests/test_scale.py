@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import coversets
-from coversets import scores
+from coversets.core import scores
 from coversets.evaluation.sets import set_measures
 from coversets.experiments.generators import Setup, clustered_embeddings, draw_works, noisy_lists
 from coversets.neighbours import embeddings, search
@@ -120,6 +120,6 @@ def test_a_ranking_that_a_spreadsheet_sorted_scores_the_same(tmp_path):
 
 
 def test_too_many_rows_are_refused(monkeypatch):
-    monkeypatch.setattr("coversets.inputs.lists.MAX_ROWS", 99)
+    monkeypatch.setattr("coversets.inputs.scores.lists.MAX_ROWS", 99)
     with pytest.raises(coversets.InputError, match="100 rows, and the limit is 99"):
         coversets.find(lists_of(100)[0].head(100))

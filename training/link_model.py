@@ -7,18 +7,18 @@ from pathlib import Path
 import numpy as np
 import torch
 
-import coversets.methods.auto
-from coversets import tasks
-from coversets.collection import Known
-from coversets.graph import owners
-from coversets.methods.auto.features import pair_features
-from coversets.methods.auto.hubs import without_hubs
-from coversets.methods.auto.network import MODELS, ROUNDS, Network
-from coversets.methods.auto.rounds import Rounds
-from coversets.methods.surprise import DEPTH, fit_chance
+import coversets.linking
+from coversets.core.collection import Known
+from coversets.core.graph import owners
+from coversets.linking.hubs import without_hubs
+from coversets.linking.network import MODELS, ROUNDS, Network
+from coversets.linking.pair_features import pair_features
+from coversets.linking.rounds import Rounds
+from coversets.linking.surprise import DEPTH, fit_chance
+from coversets.runtime import tasks
 from training.simulator import WORLDS, collection
 
-WEIGHTS = Path(coversets.methods.auto.__file__).with_name("weights.npz")
+WEIGHTS = Path(coversets.linking.__file__).with_name("weights.npz")
 HIDDEN, PAIRS_PER_COLLECTION, SHARDS = (96, 48), 350, 2
 MOSTLY_LONE_WEIGHT = 2.25  # Most real collections are, and a false set costs more than a missed one.
 

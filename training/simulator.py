@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
+from coversets.core.graph import Graph
+from coversets.core.scores import ListScores, MatrixScores
 from coversets.experiments.generators import drawn_lists, noisy_distances, noisy_lists
-from coversets.graph import Graph
 from coversets.neighbours.embeddings import EmbeddingScores
-from coversets.scores import ListScores, MatrixScores
 
 
 class World(NamedTuple):

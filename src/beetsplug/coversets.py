@@ -45,7 +45,7 @@ class CoversetsPlugin(BeetsPlugin):
             )
         if len(present) < len(items):
             self._log.warning("{} files are missing, and keep their fields", len(items) - len(present))
-        from coversets.inputs.folders import absolute, common_root, id_of
+        from coversets.core.paths import absolute, common_root, id_of
 
         root = common_root([absolute(path) for path in present])
         tracks = {id_of(absolute(path), root): item for path, item in present.items()}

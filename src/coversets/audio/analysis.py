@@ -9,14 +9,13 @@ import numpy as np
 
 from coversets.audio import spectrum
 from coversets.audio.beats import PREFERRED_TEMPOS, beat_chromas, noting_bands
-from coversets.audio.chroma import CHROMA_RATE, chroma_of, fold, pool
-from coversets.audio.views import VIEW_RATE, as_view, views_of
-from coversets.errors import InputError
-from coversets.unit import unit
+from coversets.audio.chroma import chroma_of, fold, pool
+from coversets.audio.views import as_view, views_of
+from coversets.core.errors import InputError
+from coversets.core.features import BEATS, CHROMA, HARMONY, SAMPLE_RATE, VIEWS, FeatureKind
+from coversets.core.unit import unit
 
 MIN_SECONDS = 10
-# Raise a version whenever a feature's values change, so that libraries do not mix old with new.
-FEATURE_VERSIONS = {"views": 1, "chroma": 1, "beats": 1}
 _ESTIMATED_DURATION = ("mp3", "aac", "ac3", "amr")
 
 
@@ -44,32 +43,53 @@ def read_semitones(
         return semitones, digest.digest()[:16], decode.read_tags(container)
 
 
-def analyse(path: Path, feature: str, max_minutes: float) -> Analysis:
-    """The `InputError` gives the reason alone. `one view` is `views` as chroma alone would give them."""
-    bands: list[np.ndarray] = []
-    semitones, digest, tags = read_semitones(path, max_minutes, bands if feature == "beats" else None)
+class _Extraction(NamedTuple):
+    """How one kind of feature is made: from semitones and the bands that beats need, or from chroma and its rate."""
+
+    of_audio: Callable[[spectrum.Semitones, list[np.ndarray]], list[np.ndarray]]
+    of_chroma: Callable[[np.ndarray, float], list[np.ndarray]]
+    needs_bands: bool = False
+
+
+def _one_view(frames: np.ndarray, rate: float) -> list[np.ndarray]:
+    return [as_view(pool(frames, rate / VIEWS.rate))]
+
+
+def _steady_beats(frames: np.ndarray, rate: float) -> list[np.ndarray]:
+    """Stand-ins for beats, which chroma lacks: frames at two steady tempos."""
+    return [unit(np.sqrt(pool(frames, rate * 60 / tempo).clip(min=0))) for tempo in PREFERRED_TEMPOS]
+
+
+_EXTRACTIONS = {
+    VIEWS.name: _Extraction(lambda semitones, _: [views_of(semitones)], _one_view),
+    HARMONY.name: _Extraction(
+        lambda semitones, _: _one_view(fold(semitones.clarity, 40, 96), spectrum.FRAME_RATE), _one_view
+    ),
+    CHROMA.name: _Extraction(
+        lambda semitones, _: [chroma_of(semitones)], lambda frames, rate: [unit(pool(frames, rate / CHROMA.rate))]
+    ),
+    BEATS.name: _Extraction(
+        lambda semitones, bands: beat_chromas(semitones, np.concatenate(bands)), _steady_beats, needs_bands=True
+    ),
+}
+
+
+def analyse(path: Path, feature: FeatureKind, max_minutes: float) -> Analysis:
+    """An audio file's features, digest and tags. The `InputError` gives the reason alone, without the path."""
+    extraction, bands = _EXTRACTIONS[feature.name], list[np.ndarray]()
+    semitones, digest, tags = read_semitones(path, max_minutes, bands if extraction.needs_bands else None)
     if len(semitones.clarity) < 2:
         raise InputError("not readable as audio")
     _check_sounding(semitones.clarity, spectrum.FRAME_RATE)
-    if feature == "beats":
-        return Analysis(beat_chromas(semitones, np.concatenate(bands)), digest, tags)
-    if feature == "one view":
-        return Analysis(
-            from_chroma(fold(semitones.clarity, 40, 96), spectrum.FRAME_RATE, "views", max_minutes), digest, tags
-        )
-    return Analysis([views_of(semitones) if feature == "views" else chroma_of(semitones)], digest, tags)
+    return Analysis(extraction.of_audio(semitones, bands), digest, tags)
 
 
-def from_chroma(frames: np.ndarray, rate: float, feature: str, max_minutes: float) -> list[np.ndarray]:
-    """Features from another tool's chroma. It has no beats, so `beats` are frames at two steady rates."""
+def from_chroma(frames: np.ndarray, rate: float, feature: FeatureKind, max_minutes: float) -> list[np.ndarray]:
+    """Features from another tool's chroma, which has `rate` frames a second."""
     _check_length(len(frames) / rate, max_minutes)
     frames = frames - frames.min(axis=1, keepdims=True).clip(max=0)  # Decibels, or centred values.
     _check_sounding(frames, rate)
-    if feature == "views":
-        return [as_view(pool(frames, rate / VIEW_RATE))]
-    if feature == "beats":
-        return [unit(np.sqrt(pool(frames, rate * 60 / tempo).clip(min=0))) for tempo in PREFERRED_TEMPOS]
-    return [unit(pool(frames, rate / CHROMA_RATE))]
+    return _EXTRACTIONS[feature.name].of_chroma(frames, rate)
 
 
 def _check_sounding(frames: np.ndarray, rate: float) -> None:
@@ -90,5 +110,5 @@ def _watched(blocks: Iterable[np.ndarray], max_minutes: float, digest: Callable[
     for block in blocks:
         digest(block[-total % 16 :: 16].tobytes())  # A sample of the samples is as telling, and quicker.
         total += len(block)
-        _check_length(total / spectrum.RATE, max_minutes)
+        _check_length(total / SAMPLE_RATE, max_minutes)
         yield block

@@ -7,12 +7,12 @@ import scipy
 
 from coversets.audio import spectrum
 from coversets.audio.chroma import fold, sums_between
-from coversets.audio.spectrum import RATE
-from coversets.unit import unit
+from coversets.core.features import SAMPLE_RATE
+from coversets.core.unit import unit
 
 _WINDOW, _HOP = 256, 128
-ONSET_RATE = RATE / _HOP
-_BAND_EDGES = np.unique(np.geomspace(1, _WINDOW * 4000 / RATE, 28).astype(int))
+ONSET_RATE = SAMPLE_RATE / _HOP
+_BAND_EDGES = np.unique(np.geomspace(1, _WINDOW * 4000 / SAMPLE_RATE, 28).astype(int))
 _TIGHTNESS = 100
 PREFERRED_TEMPOS = (120, 240)  # A tracker can lock on to either level, so both are kept.
 

@@ -3,11 +3,8 @@
 import numpy as np
 
 from coversets.audio import spectrum
-from coversets.unit import unit
-
-_POOLED = 5
-CHROMA_RATE = spectrum.FRAME_RATE / _POOLED
-
+from coversets.core.features import CHROMA
+from coversets.core.unit import unit
 
 _NOTES = spectrum.LOWEST_NOTE + np.arange(spectrum.NOTES)
 
@@ -40,5 +37,5 @@ def pool(frames: np.ndarray, factor: float) -> np.ndarray:
 
 
 def chroma_of(semitones: spectrum.Semitones) -> np.ndarray:
-    """The harmony of a recording, at `CHROMA_RATE` frames a second."""
-    return unit(pool(fold(semitones.clarity, 40, 96), _POOLED))
+    """The harmony of a recording, at `CHROMA.rate` frames a second."""
+    return unit(pool(fold(semitones.clarity, 40, 96), CHROMA.pooling))

@@ -1,4 +1,4 @@
-"""Audio files as mono float32 samples at `RATE`, a block at a time, and their tags."""
+"""Audio files as mono float32 samples at `SAMPLE_RATE`, a block at a time, and their tags."""
 
 import stat
 from collections.abc import Iterator
@@ -10,8 +10,8 @@ import av
 import av.container
 import numpy as np
 
-from coversets.audio.spectrum import RATE
-from coversets.errors import InputError
+from coversets.core.errors import InputError
+from coversets.core.features import SAMPLE_RATE
 
 _BLOCK = 1 << 16  # The resampler is slow on single packets, and on whole files.
 
@@ -65,11 +65,11 @@ def read_tags(container: av.container.InputContainer) -> dict[str, str]:
 
 def samples(container: av.container.InputContainer) -> Iterator[np.ndarray]:
     """Blocks of the first audio stream. Of a damaged file, whatever decodes."""
-    resampler, form = av.AudioResampler("flt", "mono", RATE), None
+    resampler, form = av.AudioResampler("flt", "mono", SAMPLE_RATE), None
     for block in _blocks(container):
         block_form = (block.format.name, block.layout.name, block.sample_rate)
         if form not in (None, block_form):
-            resampler = av.AudioResampler("flt", "mono", RATE)
+            resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE)
         form, block.pts = block_form, None
         for frame in resampler.resample(block):
             yield frame.to_ndarray()[0]

@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-RATE = 11_025  # Samples a second.
+from coversets.core.features import HOP, SAMPLE_RATE
+
 LOWEST_NOTE, NOTES = 33, 72
-_WINDOW, _PADDED, _HOP = 2048, 3072, 1024
-FRAME_RATE = RATE / _HOP
+_WINDOW, _PADDED = 2048, 3072
+FRAME_RATE = SAMPLE_RATE / HOP
 _BINS = 3 * NOTES  # Three to a semitone, the middle one in tune with A at 440 Hz.
 _FULL_SCALE = _WINDOW / 4  # The peak that a sine of amplitude 1 makes.
 _QUIETEST, _WIDEST_RANGE = 3e-5, 1e-3  # Silence is under -90 dB, or 60 dB under the recording's loud frames.
@@ -22,7 +23,7 @@ _QUIETEST, _WIDEST_RANGE = 3e-5, 1e-3  # Silence is under -90 dB, or 60 dB under
 
 @cache
 def _pitch_filters() -> scipy.sparse.csr_array:
-    step = RATE / _PADDED
+    step = SAMPLE_RATE / _PADDED
     centres = 440 * 2 ** ((LOWEST_NOTE - 69 + (np.arange(_BINS) - 1) / 3) / 12)[:, None]
     widths = np.maximum(centres * (2 ** (1 / 36) - 1), step)
     weights = np.maximum(0, 1 - np.abs(np.arange(centres.max() * 1.03 // step) * step - centres) / widths)
@@ -54,7 +55,7 @@ def pitch_spectrum(blocks: Iterable[np.ndarray]) -> np.ndarray:
     """Magnitudes at three bins a semitone, from blocks of samples. Only one block is held at a time."""
     filters, window = _pitch_filters(), np.hanning(_WINDOW).astype(np.float32)
     parts = [np.zeros((0, _BINS), np.float32)]
-    for frames in map(Framer(_WINDOW, _HOP).frames, blocks):
+    for frames in map(Framer(_WINDOW, HOP).frames, blocks):
         padded = np.zeros((len(frames), _PADDED), np.float32)
         np.multiply(frames, window, out=padded[:, :_WINDOW])
         parts.append((filters @ np.abs(scipy.fft.rfft(padded)[:, : filters.shape[1]]).T).T)

@@ -1,6 +1,6 @@
 """Three views of a recording, side by side: harmony, bass and melody.
 
-Views are uint8 of shape (frames, 36) at `VIEW_RATE`, or (frames, 12) where only chroma is known. Each view has C
+Views are uint8 of shape (frames, 36) at `VIEWS.rate`, or (frames, 12) where only chroma is known. Each view has C
 first and length 255, and silence is zeros. A song's usual pitch classes are damped, since its key makes them usual
 in many other songs too.
 """
@@ -9,10 +9,9 @@ import numpy as np
 
 from coversets.audio import spectrum
 from coversets.audio.chroma import fold, note_weights, pool
-from coversets.unit import unit
+from coversets.core.features import VIEWS
+from coversets.core.unit import unit
 
-_POOLED = 2.5
-VIEW_RATE = spectrum.FRAME_RATE / _POOLED
 _HARMONICS = {0: 1.0, 12: 0.7, 19: 0.6, 24: 0.5, 28: 0.4, 31: 0.3}  # By semitones above the fundamental.
 _SALIENCE = sum(weight * np.eye(spectrum.NOTES, k=-step, dtype=np.float32) for step, weight in _HARMONICS.items())
 
@@ -20,7 +19,7 @@ _SALIENCE = sum(weight * np.eye(spectrum.NOTES, k=-step, dtype=np.float32) for s
 def views_of(semitones: spectrum.Semitones) -> np.ndarray:
     salience = np.sqrt(semitones.strength) @ _SALIENCE
     parts = fold(semitones.clarity, 55, 96), _leading_line(salience, 30, 50, 6), _leading_line(salience, 54, 82, 8)
-    return np.hstack([as_view(pool(part, _POOLED)) for part in parts])
+    return np.hstack([as_view(pool(part, VIEWS.pooling)) for part in parts])
 
 
 def _leading_line(salience: np.ndarray, lowest: int, highest: int, sharpness: int) -> np.ndarray:

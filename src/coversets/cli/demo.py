@@ -14,8 +14,8 @@ def demo(
     ] = Path("coversets-demo"),
 ) -> None:
     """Make up a small collection, and find its sets."""
+    from coversets.cli.demo_music import write_demo_music
     from coversets.outputs.folder import check_writable
-    from coversets.pipeline.demo import write_demo_music
 
     check_writable(output)
     truth = write_demo_music(output)

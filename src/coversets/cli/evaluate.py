@@ -6,7 +6,7 @@ import typer
 import coversets
 from coversets.cli import options
 from coversets.cli.terminal import figure, say, say_json, say_table
-from coversets.progress import counted
+from coversets.runtime.progress import counted
 
 
 def evaluate(

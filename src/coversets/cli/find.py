@@ -10,12 +10,12 @@ import typer
 import coversets
 from coversets.cli import options
 from coversets.cli.terminal import printable, say
-from coversets.defaults import LONGEST_MINUTES, MAX_MINUTES, TOP
-from coversets.layout import REPORT, SETS, SKIPPED
-from coversets.progress import counted
+from coversets.core.defaults import LONGEST_MINUTES, MAX_MINUTES, TOP
+from coversets.core.layout import REPORT, SETS, SKIPPED
+from coversets.runtime.progress import counted
 
 if TYPE_CHECKING:
-    from coversets.pipeline.result import CoverSet, Result
+    from coversets.api.result import CoverSet, Result
 
 _SETS_SHOWN, _MEMBERS_SHOWN = {"covers": 10, "copies": 3}, 6
 

@@ -12,7 +12,7 @@ import coversets
 from coversets.cli import compare, demo, evaluate, export, find, mirex, reproduce, search, tune
 from coversets.cli.reporting import reporting
 from coversets.cli.terminal import warn
-from coversets.errors import InputError, OptionError
+from coversets.core.errors import InputError, OptionError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (

@@ -14,6 +14,6 @@ def mirex(
     jobs: options.Jobs = None,
 ) -> None:
     """Run as a MIREX audio cover song identification entry."""
-    from coversets.pipeline.mirex import run_mirex
+    from coversets.cli.mirex_entry import run_mirex
 
     run_mirex(collection, queries, workdir, out, jobs=jobs)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from coversets.errors import OptionError
+from coversets.core.errors import OptionError
 
 
 def _limit_polars(jobs: int | None) -> int | None:
@@ -46,7 +46,7 @@ Parameters = Annotated[
 
 
 def method_parameters(method: str, assignments: list[str] | None) -> dict[str, Any]:
-    from coversets.methods.registry import checked_parameters
+    from coversets.api.methods import checked_parameters
 
     parameters = {}
     for assignment in assignments or []:

@@ -10,8 +10,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from coversets import progress
 from coversets.cli.terminal import warn
+from coversets.runtime import progress
 
 if TYPE_CHECKING:
     from rich.progress import Progress

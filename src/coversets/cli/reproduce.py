@@ -7,8 +7,8 @@ import typer
 
 from coversets.cli import options
 from coversets.cli.terminal import say, say_json, say_table
-from coversets.errors import OptionError
-from coversets.progress import log
+from coversets.core.errors import OptionError
+from coversets.runtime.progress import log
 
 _DIGITS = {"map_gain": 1, "hit_rate": 1}
 _PICTURES_ONLY = ("position", "eigenvector")
@@ -36,8 +36,8 @@ def reproduce(
     as_json: options.Json = False,
 ) -> None:
     """Rerun the two papers' experiments, beside their values."""
-    from coversets import tasks
     from coversets.experiments.catalogue import EXPERIMENTS, chosen_experiments, real_collection, run_experiment
+    from coversets.runtime import tasks
 
     if (source is None) != (labels is None):
         raise OptionError("--input and --labels go together")

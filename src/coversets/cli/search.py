@@ -6,7 +6,7 @@ import typer
 import coversets
 from coversets.cli import options
 from coversets.cli.terminal import figure, say, say_json, say_table
-from coversets.defaults import SEARCH_TOP
+from coversets.core.defaults import SEARCH_TOP
 
 
 def search(

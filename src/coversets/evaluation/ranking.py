@@ -8,8 +8,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from coversets.compiled import kernel
-from coversets.scores import Scores
+from coversets.core.scores import Scores
+from coversets.runtime.compiled import kernel
 
 Lists = tuple[np.ndarray, np.ndarray, np.ndarray]  # Query, match and key, sorted by query and then key.
 

@@ -5,15 +5,15 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from coversets.errors import InputError, OptionError
+from coversets.api.collect import Scoring, collect
+from coversets.api.methods import check_fits
+from coversets.core.errors import InputError, OptionError
 from coversets.experiments import paper2009, paper2010
 from coversets.experiments.protocol import Case, Real, Row
 from coversets.experiments.published import published
-from coversets.inputs.labels import labels_for, original_flags
+from coversets.inputs.labels.works import labels_for, original_flags
 from coversets.inputs.loaded import Recordings
 from coversets.inputs.sources import load
-from coversets.methods.registry import check_fits
-from coversets.pipeline.collect import Scoring, collect
 
 
 class Experiment(NamedTuple):

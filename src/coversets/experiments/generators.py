@@ -10,8 +10,8 @@ import numpy as np
 from scipy.spatial.distance import pdist, squareform
 from scipy.special import ndtri
 
-from coversets.collection import pairs_within
-from coversets.graph import Graph
+from coversets.core.collection import pairs_within
+from coversets.core.graph import Graph
 
 
 class Setup(NamedTuple):

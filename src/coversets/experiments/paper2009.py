@@ -5,6 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from coversets.api.tune import grid_values, measure_of
+from coversets.core.scores import MatrixScores
 from coversets.evaluation.originals import original_hits
 from coversets.experiments.generators import SETUPS, Setup, lineages
 from coversets.experiments.protocol import (
@@ -21,9 +23,7 @@ from coversets.experiments.protocol import (
     tuned,
 )
 from coversets.originals.choice import likely_originals
-from coversets.pipeline.tune import grid_values, measure_of
-from coversets.progress import log
-from coversets.scores import MatrixScores
+from coversets.runtime.progress import log
 
 SIGMA = 0.25
 SMALL, LARGE = ("1.1", "1.2", "1.3", "1.4"), ("2.1", "2.2", "2.3", "2.4")

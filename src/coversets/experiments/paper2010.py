@@ -9,7 +9,7 @@ from coversets.experiments.generators import SETUPS, lineages
 from coversets.experiments.paper2009 import LARGE, SMALL, real_cells, synthetic_cells
 from coversets.experiments.protocol import Case, Cell, Real, Row, over_cells, sampled, scored, with_noise
 from coversets.methods.spectral import connectivity, spectrum_of
-from coversets.progress import log
+from coversets.runtime.progress import log
 
 _METHODS = ("upgma", "components", "scn", "auto")
 

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from coversets import tasks
-from coversets.collection import members_of
+from coversets.api.methods import METHODS
+from coversets.api.tune import best_parameters, measure_of
+from coversets.core.collection import members_of
+from coversets.core.method import Method, Parameters
+from coversets.core.ranking import input_order
+from coversets.core.scores import MatrixScores
 from coversets.experiments.generators import Setup, draw_works, noisy_distances
-from coversets.methods.base import Method, Parameters
-from coversets.methods.registry import METHODS
-from coversets.pipeline.tune import best_parameters, measure_of
-from coversets.progress import listening
-from coversets.ranking import input_order
-from coversets.scores import MatrixScores
+from coversets.runtime import tasks
+from coversets.runtime.progress import listening
 
 STEPS = 30
 _TUNING_TRIALS = 5

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from coversets.graph import Graph
+from coversets.core.graph import Graph
 
 KINDS = ("audio", "chroma", "embeddings", "distance", "similarity", "neighbours")
 AUDIO_TAGS = ("title", "artist", "album", "date", "original_date", "compilation", "work_id")

@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from coversets import layout
-from coversets.cells import guarded
-from coversets.errors import InputError
-from coversets.inputs.ids import locate
-from coversets.inputs.labels import integer_labels
+from coversets.core import layout
+from coversets.core.errors import InputError
+from coversets.core.formula_guard import guarded
+from coversets.inputs.labels.ids import locate
+from coversets.inputs.labels.works import integer_labels
 from coversets.inputs.loaded import TAGS
-from coversets.inputs.parquet import read_parquet
-from coversets.inputs.tables import read_table
-from coversets.inputs.text import read_text
+from coversets.inputs.tables.parquet import read_parquet
+from coversets.inputs.tables.table import read_table
+from coversets.inputs.tables.text import read_text
 
 _RANKING = {"query": pl.Int32, "rank": pl.Int32, "match": pl.Int32, "probability": pl.Float64, "distance": pl.Float64}
 _ENDS = ("query", "match")

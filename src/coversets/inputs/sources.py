@@ -11,19 +11,19 @@ import numpy as np
 import polars as pl
 import scipy.sparse
 
-from coversets.errors import InputError, OptionError, reading
-from coversets.inputs import archives, campaigns, grid_text, grids, lists
-from coversets.inputs.arrays import PICKLE_SUFFIXES, from_array, read_npy
-from coversets.inputs.chroma_files import twelve_bins
-from coversets.inputs.folders import AUDIO_SUFFIXES
-from coversets.inputs.ids import with_ids
+from coversets.core.errors import InputError, OptionError, reading
+from coversets.inputs.labels.ids import with_ids
 from coversets.inputs.loaded import KINDS, Loaded, Recordings, named, numbered
-from coversets.inputs.parquet import parquet_errors, parquet_parts, scan_parquet
-from coversets.inputs.playlists import is_audio_list
-from coversets.inputs.recordings import from_files
-from coversets.inputs.tables import as_polars, find_columns, is_frame, text_table
-from coversets.inputs.text import first_lines, read_text
-from coversets.progress import step
+from coversets.inputs.recordings.chroma_files import twelve_bins
+from coversets.inputs.recordings.files import from_files
+from coversets.inputs.recordings.folders import AUDIO_SUFFIXES
+from coversets.inputs.recordings.playlists import is_audio_list
+from coversets.inputs.scores import archives, campaigns, grid_text, grids, lists
+from coversets.inputs.scores.arrays import PICKLE_SUFFIXES, from_array, read_npy
+from coversets.inputs.tables.parquet import parquet_errors, parquet_parts, scan_parquet
+from coversets.inputs.tables.table import as_polars, find_columns, is_frame, text_table
+from coversets.inputs.tables.text import first_lines, read_text
+from coversets.runtime.progress import step
 
 
 def load(

@@ -8,8 +8,7 @@ points, so that the gap penalty of 0.5 is an integer.
 
 import numpy as np
 
-from coversets.compiled import kernel
-from coversets.matching.lanes import (
+from coversets.matching.simd import (
     LANES,
     bytes_of,
     count,
@@ -22,6 +21,7 @@ from coversets.matching.lanes import (
     store,
     widen,
 )
+from coversets.runtime.compiled import kernel
 
 UNIT = 176  # The product of two frames fits in 16 bits, rounding included.
 MAX_FRAMES = 16_000  # So do two half points per frame.

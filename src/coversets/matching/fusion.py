@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coversets.compiled import kernel
 from coversets.matching.alignment import MAX_FRAMES, UNIT, best_key, scores_in_keys
+from coversets.runtime.compiled import kernel
 
 STACK, KAPPA = 6, 0.05
 FINE, _COARSE = 2.0, 4.0  # Stored frames per compared frame.

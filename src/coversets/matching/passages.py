@@ -1,34 +1,19 @@
 """Where two songs match: passages by time, and the key shift and tempo ratio that they show."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from coversets.compiled import kernel
+from coversets.core.alignment import Alignment
 from coversets.matching import fusion
 from coversets.matching.alignment import MARGIN, key_fit, longest_path, mean_frame, recurrence, short_rows
+from coversets.runtime.compiled import kernel
 
 _MOST_PASSAGES = 12
 _SHORTEST = 16  # Half points: about four seconds of unbroken match.
 _TEMPO_SPAN, _LONG_SILENCE = 30, 20
 
 
-class Alignment(NamedTuple):
-    """Each path is (points, 2): places in the first and the second song, best path first. The unit is frames."""
-
-    shift: int
-    tempo_ratio: float
-    paths: list[np.ndarray]
-    lengths: tuple[float, float]
-
-
-def signed_semitones(shift: int) -> int:
-    """From -5 to 6."""
-    return (shift + 5) % 12 - 5
-
-
 def align(first: fusion.Song, second: fusion.Song, match: fusion.Match) -> Alignment:
-    """The best local alignments that use no stretch of either song twice."""
+    """The best local alignments that use no stretch of either song twice, in frames."""
     a, b = fusion.at_ratio(first, second, match.tempo_ratio)
     lengths = float(first.places[-1] + 1), float(second.places[-1] + 1)
     if min(len(a), len(b)) < fusion.STACK:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from coversets.errors import InputError, OptionError
+from coversets.core.errors import InputError, OptionError
 from coversets.matching.alignment import LIKELIEST_KEY, MAX_FRAMES, MAX_STACK, quantise, scores_in_keys
 
 STACK, KAPPA = 9, 0.095

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from coversets.collection import MOST_LOG_ODDS
-from coversets.errors import OptionError
+from coversets.core.collection import MOST_LOG_ODDS
+from coversets.core.errors import OptionError
+from coversets.core.features import BEATS, CHROMA, VIEWS, FeatureKind
 from coversets.matching import ellis, fusion
 from coversets.matching.alignment import LIKELIEST_KEY, dmax, quantise, scores_in_keys
 from coversets.matching.qmax import KAPPA, STACK
@@ -19,8 +20,7 @@ _DOUBT_BY_LOG_SONGS = (0, 1.8, 5, 20), (0, 1.8, 3, 18)
 class Scorer(ABC):
     name: str
     title: str
-    feature: str
-    keeps_time = True  # Whether `frames` are evenly spaced, so that passages can be timed.
+    feature: FeatureKind
     version = 1  # Raise it whenever distances change, so that libraries do not mix old with new.
     all_pairs_up_to: int  # Songs. Past this, all pairs would take two cores more than a few minutes.
     # The chance level: the distance that one unrelated pair in 500 reaches, and the ratio of distances over which
@@ -57,7 +57,7 @@ class Scorer(ABC):
 
 
 class Fusion(Scorer):
-    name, title, feature, all_pairs_up_to = "auto", "harmony, bass and melody", "views", 800
+    name, title, feature, all_pairs_up_to = "auto", "harmony, bass and melody", VIEWS, 800
     even_odds, odds_scale, typical = 0.68, 0.12, 1.44
 
     def song(self, features: list[np.ndarray]) -> fusion.Song:
@@ -73,7 +73,7 @@ class Fusion(Scorer):
 class Qmax(Scorer):
     """The root of the length over the score, with the geometric mean of both lengths."""
 
-    name, title, feature, all_pairs_up_to = "qmax", "Qmax", "chroma", 3_000
+    name, title, feature, all_pairs_up_to = "qmax", "Qmax", CHROMA, 3_000
     even_odds, odds_scale, typical = 0.157, 0.1, 0.375
 
     def song(self, features: list[np.ndarray]) -> np.ndarray:
@@ -102,8 +102,8 @@ class Dmax(Qmax):
 class Ellis(Scorer):
     """The reciprocal of the peak."""
 
-    name, title, feature, all_pairs_up_to = "ellis", "Ellis and Cotton's cross-correlation", "beats", 800
-    even_odds, odds_scale, typical, keeps_time = 0.67, 0.07, 1.12, False
+    name, title, feature, all_pairs_up_to = "ellis", "Ellis and Cotton's cross-correlation", BEATS, 800
+    even_odds, odds_scale, typical = 0.67, 0.07, 1.12
 
     def song(self, features: list[np.ndarray]) -> ellis.BeatSong:
         return ellis.BeatSong(features)

@@ -1,1 +1,1 @@
-"""From pair scores to sets."""
+"""The methods of the 2009 and 2010 papers."""

@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from coversets import tasks
-from coversets.collection import Grouping
-from coversets.compiled import kernel
-from coversets.errors import OptionError
-from coversets.graph import shuffled
-from coversets.methods.base import Method, Parameters
+from coversets.core.collection import Grouping
+from coversets.core.errors import OptionError
+from coversets.core.graph import shuffled
+from coversets.core.method import Method, Parameters
+from coversets.runtime import tasks
+from coversets.runtime.compiled import kernel
 
 _MOST_PASSES = 10
 

@@ -10,8 +10,8 @@ from typing import Literal
 import numpy as np
 import scipy
 
-from coversets.collection import Grouping
-from coversets.methods.base import Method, Parameters, require_positive, spread_over
+from coversets.core.collection import Grouping
+from coversets.core.method import Method, Parameters, require_positive, spread_over
 from coversets.methods.thresholds import distance_limit
 
 Cut = Literal["largest", "mean", "inconsistency"]

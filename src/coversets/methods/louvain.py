@@ -3,9 +3,9 @@
 import numpy as np
 import scipy.sparse
 
-from coversets.collection import members_of
-from coversets.compiled import kernel
-from coversets.graph import shuffled
+from coversets.core.collection import members_of
+from coversets.core.graph import shuffled
+from coversets.runtime.compiled import kernel
 
 
 def louvain(network: scipy.sparse.csr_array, resolution: float, *, potts: bool = False) -> np.ndarray:

@@ -10,13 +10,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 import scipy.linalg
 
-from coversets.collection import Grouping
-from coversets.errors import OptionError
-from coversets.methods.base import Method, Parameters, require_positive, spread_over
+from coversets.core.collection import Grouping
+from coversets.core.errors import OptionError
+from coversets.core.method import Method, Parameters, require_positive, spread_over
+from coversets.core.scores import MatrixScores, Scores
+from coversets.core.unit import unit
 from coversets.methods.linkage import Tree
 from coversets.methods.thresholds import default_limit
-from coversets.scores import MatrixScores, Scores
-from coversets.unit import unit
 
 Form = Literal["green", "projection", "spca"]
 NEIGHBOUR = 7

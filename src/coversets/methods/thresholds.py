@@ -5,9 +5,9 @@ The papers take theirs from the labels. Without labels, the link model's probabi
 
 import numpy as np
 
-from coversets.methods.auto.method import Auto
-from coversets.methods.surprise import DEPTH
-from coversets.scores import ListScores, Scores
+from coversets.core.scores import ListScores, Scores
+from coversets.linking.method import Auto
+from coversets.linking.surprise import DEPTH
 
 _SHALLOW_FROM, _SHALLOW_DEPTH = 200_000, 5
 

@@ -7,9 +7,9 @@ are visited. Each is visited once, and sees the changes before it.
 import numpy as np
 import scipy.sparse
 
-from coversets.compiled import kernel
-from coversets.errors import InputError
-from coversets.graph import starts_of
+from coversets.core.errors import InputError
+from coversets.core.graph import starts_of
+from coversets.runtime.compiled import kernel
 
 _MOST_PATHS = 400_000_000
 

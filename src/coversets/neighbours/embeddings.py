@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from coversets import tasks
-from coversets.compiled import kernel
-from coversets.graph import Graph, owners, starts_of
+from coversets.core.graph import Graph, owners, starts_of
+from coversets.core.scores import Scores, hide_self
 from coversets.neighbours.search import exact_rows, nearest_rows
 from coversets.neighbours.space import Space, fit_space
-from coversets.scores import Scores, hide_self
+from coversets.runtime import tasks
+from coversets.runtime.compiled import kernel
 
 WHOLE_ROWS_UP_TO = 20_000  # Vectors. Past this only the nearest are searched for, and no row is held.
 _SEGMENT_SURPLUS = 4  # A song's segments crowd each other's lists.

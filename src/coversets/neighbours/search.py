@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coversets import tasks
-from coversets.collection import members_of
-from coversets.compiled import lean_kernel
-from coversets.primitives import keep_highest
-from coversets.progress import log, step
+from coversets.core.collection import members_of
+from coversets.runtime import tasks
+from coversets.runtime.compiled import lean_kernel
+from coversets.runtime.primitives import keep_highest
+from coversets.runtime.progress import log, step
 
 APPROXIMATE_FROM = 50_000
 _SLOW_FROM = 300_000

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from coversets import tasks
-from coversets.errors import OptionError
-from coversets.unit import unit
+from coversets.core.errors import OptionError
+from coversets.core.unit import unit
+from coversets.runtime import tasks
 
 METRICS = {"auto": "centred, partly whitened cosine", "cosine": "cosine", "euclidean": "Euclidean distance"}
 _STYLE_DIRECTIONS = 30

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.sparse.csgraph import breadth_first_order, floyd_warshall, minimum_spanning_tree
 
-from coversets import tasks
-from coversets.collection import members_of
-from coversets.graph import owners, shuffled, starts_of
-from coversets.scores import Scores
+from coversets.core.collection import members_of
+from coversets.core.graph import owners, shuffled, starts_of
+from coversets.core.scores import Scores
+from coversets.runtime import tasks
 
 _MOST_PARTNERS = 1000  # In a larger set, each song is measured against this many of the others.
 _PAIRS_PER_TASK = 1_000_000

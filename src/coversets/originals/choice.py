@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from coversets.errors import OptionError
+from coversets.core.errors import OptionError
+from coversets.core.scores import Scores
 from coversets.originals.centrality import distance_sums, network_remoteness
 from coversets.originals.dates import years_of
-from coversets.scores import Scores
 
 RULES = ("auto", "medoid", "closeness", "betweenness")
 BASES = ("", "tie", "date", *RULES[1:])

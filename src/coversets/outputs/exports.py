@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from coversets.errors import InputError
+from coversets.core.errors import InputError
 
 MAX_MIREX_SONGS = 20_000
 _UNLISTED = 2.0

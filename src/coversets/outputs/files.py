@@ -9,9 +9,9 @@ from pathlib import Path
 
 import polars as pl
 
-from coversets import layout
-from coversets.cells import guarded
-from coversets.errors import InputError
+from coversets.core import layout
+from coversets.core.errors import InputError
+from coversets.core.formula_guard import guarded
 
 _STAGE = ".coversets-writing-"
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from coversets import layout
-from coversets.cells import guarded
-from coversets.errors import InputError
+from coversets.core import layout
+from coversets.core.errors import InputError
+from coversets.core.formula_guard import guarded
+from coversets.core.ranking import Ranked
 from coversets.outputs.files import guarded_frame, refuse_replacing, write_csv
-from coversets.ranking import Ranked
 
 
 def check_writable(folder: Path, inputs: Sequence[Path] = ()) -> None:

@@ -1,0 +1,22 @@
+"""`chroma`: one file's features."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from coversets.audio.analysis import read_semitones
+from coversets.audio.chroma import chroma_of
+from coversets.core.defaults import LONGEST_MINUTES
+from coversets.core.errors import InputError
+
+
+def chroma(path: str | PathLike[str]) -> np.ndarray:
+    """An audio file's chroma: shape (frames, 12), C first, 2.15 frames a second, corrected for its tuning.
+
+    Each frame has length 1, or is all zeros where the file is silent.
+    """
+    try:
+        return chroma_of(read_semitones(Path(path), LONGEST_MINUTES)[0])
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error

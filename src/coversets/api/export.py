@@ -1,0 +1,29 @@
+"""`export`: results for other tools."""
+
+from os import PathLike
+from pathlib import Path
+
+from coversets.core import layout
+from coversets.core.errors import InputError, OptionError
+from coversets.inputs.results import read_result
+from coversets.outputs.exports import WRITERS, write_playlists
+from coversets.outputs.files import refuse_replacing, staged
+
+FORMATS = (*WRITERS, "m3u8")
+
+
+def export(folder: str | PathLike[str], path: str | PathLike[str], *, format: str) -> None:
+    """Write a result folder in another format. For `m3u8`, `path` is a folder that gets a playlist per set."""
+    folder, path, format = Path(folder), Path(path), {"m3u": "m3u8"}.get(format.lower(), format.lower())
+    if format not in FORMATS:
+        raise OptionError(f"unknown format {format!r}: choose from {', '.join(FORMATS)}")
+    saved = read_result(folder)
+    refuse_replacing(path, [folder / name for name in (*layout.RESULT_FILES, layout.LIBRARY)])
+    if format != "m3u8":
+        with staged(path.parent) as stage:
+            WRITERS[format](stage / path.name, saved.songs, saved.ranking)
+        return
+    if (root := saved.audio_root()) is None:
+        raise InputError(f"{folder}: playlists need a result that was made from audio files")
+    with staged(path) as stage:
+        write_playlists(stage, saved.songs, root)

@@ -1,0 +1,1 @@
+"""The data types and small rules that every layer shares."""

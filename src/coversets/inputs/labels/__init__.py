@@ -1,0 +1,1 @@
+"""What users say about songs: ids, works and known pairs."""

@@ -1,0 +1,1 @@
+"""Inputs with a file per song."""

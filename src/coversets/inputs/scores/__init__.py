@@ -1,0 +1,1 @@
+"""Other systems' output: matrices, neighbour lists and embeddings."""

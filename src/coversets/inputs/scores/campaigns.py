@@ -1,0 +1,87 @@
+"""The run files of evaluation campaigns: MIREX's matrix and sparse forms, and TREC runs."""
+
+import re
+from pathlib import Path
+
+import polars as pl
+
+from coversets.core.errors import InputError
+from coversets.inputs.labels.ids import unquoted
+from coversets.inputs.loaded import Loaded
+from coversets.inputs.scores import lists
+from coversets.inputs.scores.grid_text import read_values
+from coversets.inputs.scores.grids import from_named_matrix
+from coversets.inputs.tables.numbers import is_value
+from coversets.inputs.tables.table import ROW, Table, line_frame
+from coversets.inputs.tables.text import numbered_lines
+
+_ID_LINE = re.compile(r"(\d+)\s+(.+)")
+_HEADING = re.compile(rb"^[ \t]*Q/R[ \t]", re.MULTILINE | re.IGNORECASE)
+
+
+def is_mirex_matrix(lines: list[str], data: bytes) -> bool:
+    return any(re.match(r"1\s", line) for line in lines[:5]) and _HEADING.search(data) is not None
+
+
+def read_mirex_matrix(path: Path, data: bytes, kind: str | None) -> Loaded:
+    heading = next(_HEADING.finditer(data)).start()
+    names = {}
+    for number, line in numbered_lines(data[:heading]):
+        if found := _ID_LINE.fullmatch(line):
+            names[found[1]] = found[2]
+        elif "1" in names and number > 2:
+            raise InputError(f"{path}, line {number}: expected an index and a path")
+    columns, queries, values = read_values(path, data, data.count(b"\n", 0, heading))
+    for index in (set(columns) | set(queries)) - names.keys():
+        raise InputError(f"{path}: the index {index} is not among the paths above the matrix")
+    return from_named_matrix(values, queries.replace(names), columns.replace(names), kind or "distance", str(path))
+
+
+def is_mirex_sparse(lines: list[str]) -> bool:
+    cells = lines[-1].rstrip().split("\t")[1:] if lines else []
+    pairs = [cell.rpartition(",") for cell in cells]
+    return (
+        bool(pairs)
+        and all(name and value and is_value(value.strip()) for name, _, value in pairs)
+        and not all(map(is_value, cells))
+    )
+
+
+def read_mirex_sparse(path: Path, data: bytes, kind: str | None) -> Loaded:
+    start = next(number for number, line in numbered_lines(data) if is_mirex_sparse([line]))  # Past the system's name.
+    cells = line_frame(data).filter(pl.col(ROW) >= start).select(ROW, cells=pl.col("line").str.split("\t"))
+    pairs = cells.select(ROW, query=pl.col("cells").list.first(), pair=pl.col("cells").list.slice(1)).explode("pair")
+    pairs = pairs.filter(pl.col("pair") != "").with_columns(distance=pl.col("pair").str.split(",").list.last())
+    name_length = pl.col("pair").str.len_chars().cast(pl.Int64) - pl.col("distance").str.len_chars() - 1
+    frame = pairs.with_columns(match=pl.col("pair").str.head(name_length.clip(0))).drop("pair")
+    return lists.from_table(Table(frame, str(path), "line"), kind)
+
+
+def whitespace_table(path: Path, data: bytes, columns: list[str]) -> Table:
+    """Lines of exactly these fields. A comment, or a title before the first of them, is passed over."""
+    lines = line_frame(data).filter(~pl.col("line").str.starts_with("# "))
+    if b"\t" in data or b"  " in data or not data.isascii():
+        lines = lines.with_columns(pl.col("line").str.replace_all(r"\s+", " "))
+    parts = pl.col("line").str.split_exact(" ", len(columns)).struct.rename_fields([*columns, "surplus"])
+    fields = lines.select(ROW, parts).unnest("line")
+    fits = fields[columns[-1]].is_not_null() & fields["surplus"].is_null()
+    table = Table(fields[fits.arg_max() :].drop("surplus"), str(path), "line")
+    for row in (~fits[fits.arg_max() :]).arg_true()[:1]:
+        table.refuse(row, f"expected the {len(columns)} fields {' '.join(columns)}")
+    return table
+
+
+def is_trec_run(lines: list[str]) -> bool:
+    rows = [line.split() for line in lines[-3:]]
+    return any(
+        len(row) == 6 and (row[1].upper() == "Q0" or (row[1] == "0" and not is_value(row[5]))) and is_value(row[4])
+        for row in rows
+    )
+
+
+def read_trec_run(path: Path, data: bytes, kind: str | None) -> Loaded:
+    table = whitespace_table(path, data, ["query", "Q0", "match", "rank", "similarity", "run"])
+    frame = table.frame
+    if (frame["run"] == "coversets").all():  # Only our own runs are known to be escaped.
+        frame = frame.with_columns(unquoted(frame[end]) for end in ("query", "match"))
+    return lists.from_frame(frame.lazy(), kind, path, table.refuse)

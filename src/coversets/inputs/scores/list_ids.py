@@ -1,0 +1,76 @@
+"""Numbering the songs that a table of neighbour lists names, with no Python object per song or pair."""
+
+from collections.abc import Callable
+from typing import NoReturn
+
+import numpy as np
+import polars as pl
+
+from coversets.core.formula_guard import unguarded
+from coversets.inputs.tables.table import plain_text
+
+_PLAIN_INTEGER = r"^(0|-?[1-9][0-9]{0,17})$"
+
+Refuse = Callable[[int, str], NoReturn]
+
+
+def streamed_column(frame: pl.LazyFrame, expression: pl.Expr) -> pl.Series:
+    return frame.select(expression).collect(engine="streaming").to_series()
+
+
+def coded_ends(frame: pl.LazyFrame, refuse: Refuse, guarded: bool) -> tuple[pl.Series, np.ndarray, np.ndarray]:
+    """The sorted ids, and both columns as rows of them."""
+    ends = ("query", "match")
+    for end in ends:
+        plain_text(frame.select(end).head(0).collect().to_series())
+    if (codes := _as_row_numbers(frame, ends)) is not None:
+        return _recoded(pl.Series(np.arange(max(int(code.max()) for code in codes) + 1)), codes)
+    categories = pl.Categories.random()
+    texts = [streamed_column(frame, pl.col(end).cast(pl.String).cast(pl.Categorical(categories))) for end in ends]
+    codes = [text.to_physical().cast(pl.Int32).fill_null(-1).to_numpy() for text in texts]
+    count = max(int(code.max(initial=-1)) for code in codes) + 1
+    names = plain_text(pl.Series(np.arange(count, dtype=np.uint32)).cat.to(pl.Categorical(categories)).cast(pl.String))
+    is_blank = np.r_[names.is_null().to_numpy(), True]
+    for end, code in (
+        zip(ends, codes, strict=True) if names.has_nulls() or any(text.has_nulls() for text in texts) else ()
+    ):
+        for row in np.flatnonzero(is_blank[code])[:1]:
+            refuse(int(row), f"the {end} is missing")
+    if names.head(100).str.contains(_PLAIN_INTEGER).all() and names.str.contains(_PLAIN_INTEGER).all():
+        return _recoded(names.cast(pl.Int64), codes)
+    is_ascii = names.str.len_bytes().sum() == names.str.len_chars().sum()
+    names = unguarded(names) if guarded else names
+    return _recoded(names if is_ascii else names.str.normalize("NFC"), codes)
+
+
+def _as_row_numbers(frame: pl.LazyFrame, ends: tuple[str, str]) -> list[np.ndarray] | None:
+    """Both columns, if they hold small whole numbers and nothing else. `007` is text."""
+    codes = []
+    for end in ends:
+        kind, numbers = frame.collect_schema()[end], pl.col(end).cast(pl.Int32, strict=False)
+        if kind == pl.String:
+            is_plain = ~pl.col(end).str.starts_with("0") | (pl.col(end) == "0")
+            numbers = pl.when(is_plain & ~pl.col(end).str.starts_with("+")).then(numbers)
+        if not (kind.is_integer() or kind == pl.String) or streamed_column(frame.head(100), numbers).has_nulls():
+            return None
+        column = streamed_column(frame, numbers)
+        if column.is_empty() or column.has_nulls():
+            return None
+        codes.append(code := column.to_numpy())
+        if code.min() < 0 or code.max() > 4 * len(code):
+            return None
+    return codes
+
+
+def _recoded(names: pl.Series, codes: list[np.ndarray]) -> tuple[pl.Series, np.ndarray, np.ndarray]:
+    used = np.zeros(len(names), bool)
+    for code in codes:
+        used[code] = True
+    if used.all() and names.dtype.is_integer() and (names.to_numpy() == np.arange(len(names))).all():
+        return names, codes[0], codes[1]
+    order = np.flatnonzero(used)[names.filter(used).arg_sort().to_numpy()]
+    ids = names.gather(order)
+    is_first = (ids != ids.shift(1)).fill_null(True).to_numpy()
+    rows = np.zeros(len(names), np.int32)
+    rows[order] = np.cumsum(is_first) - 1
+    return ids.filter(is_first), rows[codes[0]], rows[codes[1]]

@@ -1,0 +1,92 @@
+"""Neighbour lists: tables of `query, match, distance` or `similarity`, sparse matrices, and FAISS results."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from coversets.core.errors import InputError, OptionError
+from coversets.core.graph import Graph
+from coversets.inputs.loaded import Lists, numbered
+from coversets.inputs.scores.list_ids import Refuse, coded_ends, streamed_column
+from coversets.inputs.scores.list_orientation import lists_hold_similarities
+from coversets.inputs.tables.numbers import NumberError, parse_numbers
+from coversets.inputs.tables.table import Table
+
+MAX_SONGS = 200_000_000
+MAX_ROWS = 2_000_000_000  # The link model numbers both sides of every pair in 32 bits.
+VALUE_COLUMNS = {"distance": ("dist", "dissimilarity"), "similarity": ("sim",), "score": ("value", "weight")}
+COLUMNS = {
+    "query": ("query_id", "qid", "source"),
+    "match": ("match_id", "neighbour", "neighbor", "neighbour_id", "neighbor_id", "candidate", "target", "doc"),
+    **VALUE_COLUMNS,
+}
+
+
+def from_table(table: Table, kind: str | None) -> Lists:
+    return from_frame(table.frame.lazy(), kind, table.name, table.refuse, guarded=table.unit == "line")
+
+
+def from_frame(
+    frame: pl.LazyFrame, kind: str | None, name: str | Path, refuse: Refuse, *, guarded: bool = False
+) -> Lists:
+    """The frame has our column names. It is read a column at a time, so that only compact arrays are held."""
+    columns = frame.collect_schema().names()
+    column = next((column for column in (kind, *VALUE_COLUMNS) if column in VALUE_COLUMNS and column in columns), None)
+    if column is None:
+        raise InputError(f"{name}: neighbour lists need a distance or a similarity column")
+    if (rows := frame.select(pl.len()).collect().item()) > MAX_ROWS:
+        raise InputError(f"{name}: {rows:,} rows, and the limit is {MAX_ROWS:,}: keep fewer neighbours per song")
+    ids, queries, matches = coded_ends(frame, refuse, guarded)
+    if not len(queries):
+        raise InputError(f"{name}: has no rows")
+    try:
+        values = parse_numbers(streamed_column(frame, pl.col(column))).to_numpy()
+    except NumberError as error:
+        refuse(error.index, f"the {column} {error}")
+    stated = None if column == "score" else column
+    return from_pairs(pl.DataFrame({"id": ids}), queries, matches, values, kind, str(name), stated)
+
+
+def from_pairs(
+    songs: pl.DataFrame, queries: np.ndarray, matches: np.ndarray, values: np.ndarray, kind: str | None, name: str,
+    stated: str | None = None, *, best_first: bool = True,
+) -> Lists:  # fmt: skip
+    """`stated` is what the format says that the values are. `best_first` is whether lists may be in rank order."""
+    if kind not in (None, "neighbours", "distance", "similarity"):
+        raise OptionError(f"{name}: holds neighbour lists, not {kind}")
+    values = values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
+    claimed = kind if kind in ("distance", "similarity") else stated
+    similarity = lists_hold_similarities(queries, matches, values, claimed, name, best_first=best_first)
+    graph = Graph.from_pairs(len(songs), queries, matches, -values if similarity else values)
+    if len(graph.distances) and graph.distances.min() == -np.inf:
+        at = int(graph.distances.argmin())
+        pair = songs["id"].gather([graph.queries[at], graph.matches[at]]).to_list()
+        raise InputError(f"{name}: {pair[0]!r} and {pair[1]!r}: a pair cannot be infinitely close")
+    return Lists(songs=songs, graph=graph, similarity=similarity)
+
+
+def from_sparse(matrix: Any, kind: str | None, name: str) -> Lists:
+    """Stored entries are the known pairs, zeros included."""
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not 0 < matrix.shape[0] <= MAX_SONGS:
+        raise InputError(f"{name}: a sparse matrix must be square, with 1 to {MAX_SONGS:,} rows, not {matrix.shape}")
+    if matrix.dtype.kind not in "biuf":
+        raise InputError(f"{name}: holds {matrix.dtype}, not real numbers")
+    entries = matrix.tocoo()
+    return from_pairs(numbered(matrix.shape[0]), entries.row, entries.col, entries.data, kind, name, best_first=False)
+
+
+def from_search_results(values: np.ndarray, indices: np.ndarray, kind: str | None, name: str) -> Lists:
+    """The two arrays of a FAISS or scikit-learn search, in either order. Row `i` is song `i`, and -1 is no match."""
+    if values.dtype.kind in "iu" and indices.dtype.kind == "f":
+        values, indices = indices, values
+    if values.shape != indices.shape or values.ndim != 2 or indices.dtype.kind not in "iu" or not values.size:
+        raise InputError(
+            f"{name}: search results are scores and integer indices, both of the shape (songs, neighbours)"
+        )
+    if (size := max(len(indices), int(indices.max()) + 1)) > MAX_SONGS:
+        raise InputError(f"{name}: has the index {size - 1:,}, but indices must be row numbers below {MAX_SONGS:,}")
+    found = indices >= 0
+    queries = np.repeat(np.arange(len(indices), dtype=np.int32), found.sum(axis=1))
+    return from_pairs(numbered(size), queries, indices[found], values[found], kind, name)

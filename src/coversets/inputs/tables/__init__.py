@@ -1,0 +1,1 @@
+"""Text, tables and numbers, as people and tools save them."""

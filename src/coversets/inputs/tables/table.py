@@ -1,0 +1,208 @@
+"""Tables with named columns: CSV and TSV in any dialect, Parquet, and pandas or Polars frames.
+
+Headers are matched by their letters and digits alone, in any case. Cells are text until a reader asks for numbers.
+"""
+
+import csv
+import re
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from io import StringIO
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+import polars as pl
+
+from coversets.core.errors import InputError
+from coversets.core.formula_guard import unguarded
+from coversets.inputs.tables.numbers import NumberError, parse_numbers
+from coversets.inputs.tables.parquet import is_parquet, read_parquet
+from coversets.inputs.tables.text import cells_of, first_lines, read_text
+
+Columns = Mapping[str, Sequence[str]]  # Our name for each column, and the other headers that mean it.
+_TITLE_LINES = 30
+_LONGEST_HEADER = 5_000
+_DELIMITERS = ",;\t|"
+ROW = "#"
+
+
+@dataclass(frozen=True)
+class Table:
+    """`frame` has our column names, and `ROW`: each row's line in a text file, or else its number from 1."""
+
+    frame: pl.DataFrame
+    name: str
+    unit: str = "row"
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.frame.columns
+
+    def refuse(self, row: int, problem: str) -> NoReturn:
+        raise InputError(f"{self.name}, {self.unit} {self.frame[ROW][int(row)]}: {problem}")
+
+    def text(self, column: str, *, required: bool = True) -> pl.Series:
+        """Stripped cells, in which empty is null."""
+        cells = plain_text(self.frame[column])
+        cells = unguarded(cells) if self.unit == "line" else cells
+        if required and cells.has_nulls():
+            self.refuse(cells.is_null().arg_true()[0], f"the {column} is missing")
+        return cells
+
+    def unique_text(self, column: str, hint: str = "") -> pl.Series:
+        cells = self.text(column)
+        if cells.n_unique() < len(cells):
+            row = (~cells.is_first_distinct()).arg_true()[0]
+            self.refuse(row, f"the {column} {cells[row]!r} is repeated, and each must be there once{hint}")
+        return cells
+
+    def numbers(self, column: str) -> np.ndarray:
+        """Floats, in which a gap is NaN."""
+        try:
+            return parse_numbers(self.frame[column]).to_numpy()
+        except NumberError as error:
+            self.refuse(error.index, f"the {column} {error}")
+
+
+def plain_text(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_float() and (cells.fill_nan(None) % 1 == 0).all():  # Integers with gaps, from pandas.
+        cells = cells.cast(pl.Int64, strict=False)
+    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
+        raise InputError(f"the column {cells.name!r} must hold text or numbers, not {cells.dtype}")
+    text = cells.cast(pl.String).str.strip_chars()
+    return text.set(text == "", None)
+
+
+def plain_header(header: object) -> str:
+    return re.sub(r"[\W_]", "", str(header)).lower()
+
+
+def find_columns(headers: Sequence[object], columns: Columns, where: str = "the table") -> dict[str, int]:
+    """Where each of our columns is. Our own name for it wins over the other spellings."""
+    plain = [plain_header(header) for header in headers]
+    found: dict[str, int] = {}
+    for name, others in columns.items():
+        spellings = (plain_header(spelling) for spelling in (name, *others))
+        places = (plain.index(spelling) for spelling in spellings if spelling in plain)
+        if (place := next((place for place in places if place not in found.values()), None)) is not None:
+            if plain.count(plain[place]) > 1:
+                raise InputError(f"{where}: two columns are named {str(headers[place])!r}")
+            found[name] = place
+    return found
+
+
+def is_frame(source: object) -> bool:
+    return isinstance(source, pl.DataFrame | pl.LazyFrame) or (hasattr(source, "iloc") and hasattr(source, "columns"))
+
+
+def as_polars(frame: Any) -> pl.DataFrame:
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return frame.lazy().collect()
+    if frame.index.name is not None or frame.index.dtype.kind not in "iu":  # The index holds ids.
+        frame = frame.reset_index(allow_duplicates=True)
+    if len(set(map(str, frame.columns))) < len(frame.columns):
+        raise InputError("the data frame has two columns of one name")
+    return pl.DataFrame([_from_pandas(str(name), values) for name, values in frame.items()])
+
+
+def _from_pandas(name: str, values: Any) -> pl.Series:
+    """Polars' own conversion needs PyArrow."""
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
+        return pl.Series(name, values.to_numpy())
+    if len(values) and isinstance(values.iloc[0], list | np.ndarray):
+        return pl.Series(name, [np.asarray(vector, float) for vector in values])
+    return pl.Series(
+        name, [None if gap else str(value) for value, gap in zip(values, values.isna(), strict=True)], pl.String
+    )
+
+
+def read_table(source: Any, columns: Columns, required: Sequence[str]) -> Table:
+    """The named columns of a file or frame, of which `required` must be there."""
+    if is_frame(source):
+        table = frame_table(as_polars(source), name := "the data frame", columns, required)
+    elif is_parquet(path := Path(source)):
+        table = frame_table(read_parquet(path), name := str(path), columns, required)
+    else:
+        name, table = str(path), text_table(path, read_text(path), columns, required)
+    if table is None:
+        raise InputError(f"{name}: needs a header with the columns {', '.join(required)}")
+    return table
+
+
+def frame_table(frame: pl.DataFrame, name: str, columns: Columns, required: Sequence[str]) -> Table | None:
+    places = find_columns(frame.columns, columns)
+    if not places.keys() >= set(required):
+        return None
+    chosen = pl.DataFrame([frame.to_series(place).alias(ours) for ours, place in places.items()])
+    return Table(chosen.with_row_index(ROW, 1), name)
+
+
+def text_table(
+    path: Path, data: bytes, columns: Columns, required: Sequence[str], numeric: Collection[str] = ()
+) -> Table | None:
+    """The header is the first line that has the required names, and its delimiter is the table's."""
+    for skipped, line in enumerate(first_lines(path, data, _TITLE_LINES)):
+        for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
+            headers = cells_of(line, delimiter) if len(line) < _LONGEST_HEADER else []
+            if all(
+                {plain_header(name) for name in (ours, *columns[ours])} & set(map(plain_header, headers))
+                for ours in required
+            ):
+                places = find_columns(headers, columns, f"{path}, line {skipped + 1}")
+                frame = read_cells(
+                    path,
+                    data,
+                    delimiter,
+                    skipped + 1,
+                    len(headers),
+                    {places[name] for name in numeric if name in places},
+                )
+                chosen = frame.select(ROW, *(pl.col(str(place)).alias(name) for name, place in places.items()))
+                return Table(chosen, str(path), "line")
+    return None
+
+
+def line_frame(data: bytes) -> pl.DataFrame:
+    """`ROW` and `line`: the lines that are not blank, stripped."""
+    lines = pl.Series("line", [data.decode()]).str.split("\n").explode().str.strip_chars()
+    return lines.to_frame().with_row_index(ROW, 1).filter(pl.col("line") != "")
+
+
+def read_cells(
+    path: Path, data: bytes, delimiter: str, skipped: int, width: int, numeric: Collection[int] = ()
+) -> pl.DataFrame:
+    """Columns named `0`, `1` and so on, with `ROW`, less the empty rows.
+
+    They are text, but for the `numeric` places if all of those hold plain numbers.
+    """
+    texts: dict[str, Any] = {str(place): pl.String for place in range(width)}
+    typed = texts | {str(place): pl.Float64 for place in numeric}
+    for schema in [typed, texts] if numeric else [texts]:
+        with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            frame = pl.read_csv(
+                data, has_header=False, separator=delimiter, skip_lines=skipped, schema=schema, raise_if_empty=False
+            ).with_row_index(ROW, skipped + 1)
+            break
+    else:
+        frame = _read_loosely(path, data, delimiter, skipped, texts)
+    if frame["0"].has_nulls() or frame[str(width - 1)].has_nulls():
+        is_filled = [pl.col(pl.String).str.strip_chars() != "", pl.col(pl.Float64).is_not_null()]
+        frame = frame.filter(pl.any_horizontal(is_filled))
+    return frame
+
+
+def _read_loosely(path: Path, data: bytes, delimiter: str, skipped: int, schema: Mapping[str, Any]) -> pl.DataFrame:
+    """Polars stops at stray quotes and trailing delimiters, and does not say on which line a row is ragged."""
+    stream = StringIO(data.split(b"\n", skipped)[-1].decode() if data.count(b"\n") >= skipped else "", newline="")
+    reader, rows, width = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=True), [], len(schema)
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells[width:]):
+                raise csv.Error(f"{len(cells)} cells, where the table has {width} columns")
+            rows.append(
+                [skipped + reader.line_num, *(cell or None for cell in cells[:width]), *[None] * (width - len(cells))]
+            )
+    except csv.Error as error:
+        raise InputError(f"{path}, line {skipped + reader.line_num}: {error}") from error
+    return pl.DataFrame(rows, {ROW: pl.UInt32, **schema}, orient="row")

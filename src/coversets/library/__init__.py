@@ -1,0 +1,1 @@
+"""The state that lasts from one run to the next, in `library.sqlite`."""

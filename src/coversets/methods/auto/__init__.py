@@ -1,1 +1,0 @@
-"""The default method: surprise, then a link model, then linkage on its probabilities."""

@@ -1,0 +1,1 @@
+"""Running work: threads, processes, a cluster, progress and compilation."""

@@ -1,1 +1,0 @@
-"""`library.sqlite`: the work that later runs and searches reuse."""
