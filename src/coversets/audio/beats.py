@@ -27,6 +27,7 @@ def noting_bands(blocks: Iterable[np.ndarray], bands: list[np.ndarray]) -> Itera
 
 
 def onset_strength(bands: np.ndarray) -> np.ndarray:
+    """How sharply the bands rise in each frame, less the local mean, in units of its deviation."""
     bands = np.nan_to_num(bands, posinf=0)
     rises = np.diff(np.log(np.maximum(bands, 1e-4 * bands.max() + 1e-20)), axis=0, prepend=np.nan).clip(min=0)
     strength = np.convolve(np.nan_to_num(rises).sum(axis=1), [0.25, 0.5, 0.25], "same")
@@ -35,7 +36,7 @@ def onset_strength(bands: np.ndarray) -> np.ndarray:
 
 
 def beat_period(onsets: np.ndarray, preferred_tempo: float) -> int:
-    """In onset frames: the peak of the autocorrelation, weighted towards the preferred tempo."""
+    """The beat's length in onset frames: the autocorrelation's peak, weighted towards the preferred tempo."""
     lags = np.arange(8, int(2 * ONSET_RATE))
     correlation = scipy.fft.irfft(np.abs(scipy.fft.rfft(onsets, 2 * len(onsets))) ** 2)[lags]
     return int(
@@ -61,7 +62,7 @@ def track_beats(onsets: np.ndarray, period: int) -> np.ndarray:
 
 
 def beat_chromas(semitones: spectrum.Semitones, bands: np.ndarray) -> list[np.ndarray]:
-    """Per preferred tempo: (beats, 12), square-rooted and of unit length."""
+    """Chroma between beats, for each preferred tempo: (beats, 12), square-rooted and of unit length."""
     onsets, chroma = onset_strength(bands), fold(semitones.clarity, 40, 96)
     times = (track_beats(onsets, beat_period(onsets, tempo)) / ONSET_RATE for tempo in PREFERRED_TEMPOS)
     return [unit(np.sqrt(sums_between(chroma, seconds * spectrum.FRAME_RATE + 0.5).clip(min=0))) for seconds in times]

@@ -10,7 +10,7 @@ _NOTES = spectrum.LOWEST_NOTE + np.arange(spectrum.NOTES)
 
 
 def note_weights(lowest: float, highest: float) -> np.ndarray:
-    """1 between two MIDI notes, fading over half an octave at each end."""
+    """A weight per note: 1 between two MIDI notes, fading over half an octave at each end."""
     return np.clip(np.minimum(_NOTES - lowest, highest - _NOTES) / 6 + 0.5, 0, 1).astype(np.float32)
 
 
@@ -33,6 +33,7 @@ def sums_between(frames: np.ndarray, edges: np.ndarray) -> np.ndarray:
 
 
 def pool(frames: np.ndarray, factor: float) -> np.ndarray:
+    """Sums of every `factor` frames, which need not be a whole number."""
     return sums_between(frames, np.arange(int(len(frames) / factor + 1e-9) + 1) * factor)
 
 

@@ -64,7 +64,7 @@ def read_tags(container: av.container.InputContainer) -> dict[str, str]:
 
 
 def samples(container: av.container.InputContainer) -> Iterator[np.ndarray]:
-    """Blocks of the first audio stream. Of a damaged file, whatever decodes."""
+    """Decode the first audio stream into blocks of samples. A damaged file gives whatever decodes."""
     resampler, form = av.AudioResampler("flt", "mono", SAMPLE_RATE), None
     for block in _blocks(container):
         block_form = (block.format.name, block.layout.name, block.sample_rate)
@@ -76,8 +76,9 @@ def samples(container: av.container.InputContainer) -> Iterator[np.ndarray]:
 
 
 def _blocks(container: av.container.InputContainer) -> Iterator[av.AudioFrame]:
+    """The decoded frames, joined into blocks of about `_BLOCK` samples."""
     queue = av.AudioFifo()
-    for frame in _frames(container):
+    for frame in _decoded_frames(container):
         frame.pts = None
         try:
             queue.write(frame)
@@ -92,7 +93,7 @@ def _blocks(container: av.container.InputContainer) -> Iterator[av.AudioFrame]:
         yield block
 
 
-def _frames(container: av.container.InputContainer) -> Iterator[av.AudioFrame]:
+def _decoded_frames(container: av.container.InputContainer) -> Iterator[av.AudioFrame]:
     stream = container.streams.audio[0]
     if stream.codec_context is None:
         raise InputError("no decoder for its codec")

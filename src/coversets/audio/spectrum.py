@@ -23,6 +23,7 @@ _QUIETEST, _WIDEST_RANGE = 3e-5, 1e-3  # Silence is under -90 dB, or 60 dB under
 
 @cache
 def _pitch_filters() -> scipy.sparse.csr_array:
+    """Triangular filters from Fourier bins to three bins a semitone."""
     step = SAMPLE_RATE / _PADDED
     centres = 440 * 2 ** ((LOWEST_NOTE - 69 + (np.arange(_BINS) - 1) / 3) / 12)[:, None]
     widths = np.maximum(centres * (2 ** (1 / 36) - 1), step)
@@ -43,6 +44,7 @@ class Framer:
         self._length, self._hop, self._pending = length, hop, np.zeros(length // 2, np.float32)
 
     def frames(self, block: np.ndarray) -> np.ndarray:
+        """The frames that this block completes."""
         samples = self._pending = np.concatenate([self._pending, block])
         if len(samples) < self._length:
             return np.zeros((0, self._length), np.float32)
@@ -72,6 +74,7 @@ class Semitones(NamedTuple):
 
 
 def semitones(spectrum: np.ndarray) -> Semitones:
+    """Reduce a pitch spectrum to its peaks at each semitone, in the recording's own tuning."""
     level = spectrum.max(axis=1) / _FULL_SCALE
     sounding = level > max(_QUIETEST, _WIDEST_RANGE * np.quantile(level, 0.99) if len(level) else 0)
     if not sounding.any():

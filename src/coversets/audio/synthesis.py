@@ -10,7 +10,7 @@ RATE = 16_000
 _SCALES = ((0, 2, 4, 5, 7, 9, 11), (0, 2, 3, 5, 7, 8, 10), (0, 2, 3, 5, 7, 9, 10), (0, 2, 4, 5, 7, 9, 10))
 _FORMS = ("ABAB", "AABAB", "ABCAB", "BABCB", "ABABC", "ABCB")
 _CODECS = {".flac": "flac", ".mp3": "mp3", ".m4a": "aac", ".opus": "libopus", ".wav": "pcm_s16le"}
-_TABLE = 1024
+_WAVEFORM_SAMPLES = 1024
 
 Note = tuple[float, float, int]  # Start and length in beats, and a MIDI pitch.
 
@@ -62,6 +62,7 @@ def compose(seed: int) -> dict[str, Section]:
 
 
 def arrange(seed: int) -> Arrangement:
+    """A random key, tempo, form and sound in which to play a piece."""
     random = np.random.default_rng([seed, 2])
     return Arrangement(
         semitones=int(random.integers(-5, 7)) + random.uniform(-0.2, 0.2),
@@ -73,7 +74,7 @@ def arrange(seed: int) -> Arrangement:
 
 
 def render(piece: dict[str, Section], arrangement: Arrangement) -> np.ndarray:
-    """Mono float32 samples at `RATE`."""
+    """Play a piece in an arrangement, as mono float32 samples at `RATE`."""
     random = np.random.default_rng([arrangement.timbre, 3])
     beat = 60 / arrangement.beats_per_minute * RATE
     voices = [
@@ -91,7 +92,7 @@ def render(piece: dict[str, Section], arrangement: Arrangement) -> np.ndarray:
                 envelope = level * np.exp(-decay * time) * np.minimum(1, 80 * np.minimum(time, time[::-1]))
                 at = int(start * beat)
                 sound[at : at + len(time)] += (
-                    envelope * waveform[(time * (frequency * _TABLE)).astype(np.int32) % _TABLE]
+                    envelope * waveform[(time * (frequency * _WAVEFORM_SAMPLES)).astype(np.int32) % _WAVEFORM_SAMPLES]
                 )
         hit = np.exp(-np.arange(int(beat / 3)) / 300)
         for count in range(32):
@@ -104,7 +105,8 @@ def render(piece: dict[str, Section], arrangement: Arrangement) -> np.ndarray:
 def _waveform(random: np.random.Generator) -> np.ndarray:
     harmonics = np.arange(1, 7)
     strengths = harmonics ** -random.uniform(0.8, 2) * random.uniform(0.4, 1, len(harmonics))
-    return (strengths @ np.sin(2 * np.pi * np.outer(harmonics, np.arange(_TABLE)) / _TABLE)).astype(np.float32)
+    phases = 2 * np.pi * np.outer(harmonics, np.arange(_WAVEFORM_SAMPLES)) / _WAVEFORM_SAMPLES
+    return (strengths @ np.sin(phases)).astype(np.float32)
 
 
 def write_audio(path: Path, samples: np.ndarray, tags: dict[str, str] | None = None, rate: int = RATE) -> None:

@@ -30,6 +30,7 @@ def _leading_line(salience: np.ndarray, lowest: int, highest: int, sharpness: in
 
 
 def as_view(chroma: np.ndarray) -> np.ndarray:
+    """Chroma as one view: its usual pitch classes damped, and its frames 255 long."""
     frames = unit(chroma.clip(min=0))
     usual = frames.mean(axis=0) if len(frames) else np.ones(12)
     return np.rint(255 * unit(frames / np.sqrt(usual + 0.02 * usual.max() + 1e-9))).astype(np.uint8)

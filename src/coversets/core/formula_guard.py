@@ -7,8 +7,10 @@ _FORMULA = r"'*[\s]*[=+\-@]|'*[\t\r]"
 
 
 def guarded(cells: pl.Series) -> pl.Series:
+    """The cells with an apostrophe before any text that a spreadsheet would run."""
     return cells.str.replace(f"^({_FORMULA})", "'$1") if cells.dtype == pl.String else cells
 
 
 def unguarded(cells: pl.Series) -> pl.Series:
+    """The cells as they were before `guarded`."""
     return cells.str.replace(f"^'({_FORMULA})", "$1") if cells.str.starts_with("'").any() else cells

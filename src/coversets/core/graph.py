@@ -20,10 +20,11 @@ _SHORT_LIST = 24
 
 @dataclass(frozen=True)
 class Graph:
-    """Song `i` has `matches[starts[i]:starts[i + 1]]`, at the same slice of `distances`.
+    """Every song's list of neighbours, in flat arrays.
 
-    `split_ties` marks the lists that end in the middle of a tie, so that their last members are arbitrary.
-    `background`, where all pairs are known, is each song's median and 85th percentile distance to all others.
+    Song `i` has `matches[starts[i]:starts[i + 1]]`, at the same slice of `distances`. `split_ties` marks the lists that
+    end in the middle of a tie, so that their last members are arbitrary. `background`, where all pairs are known, is
+    each song's median and 85th percentile distance to all others.
     """
 
     starts: np.ndarray
@@ -46,12 +47,15 @@ class Graph:
 
     @property
     def ranks(self) -> np.ndarray:
-        """1 plus the number of strictly nearer songs in the list, so ties share a rank."""
+        """Each entry's rank: 1 plus the number of strictly nearer songs in its list, so ties share a rank."""
         return _ranks(self.starts, self.distances)
 
     @classmethod
     def from_pairs(cls, size: int, queries: np.ndarray, matches: np.ndarray, distances: np.ndarray) -> "Graph":
-        """Pairs in any order. Self-matches and unknown distances go, and a repeated pair keeps its least."""
+        """Make a graph of pairs in any order.
+
+        Self-matches and unknown distances go, and a repeated pair keeps its least.
+        """
         queries, counts = frozen(queries, np.int32), np.zeros(size, np.int64)
         is_grouped = _count_lists(queries, counts)
         starts = starts_of(counts)
@@ -63,7 +67,7 @@ class Graph:
             given = frozen(matches, np.int32), frozen(distances, precision)
             _scatter(queries, *given, starts[:-1].copy(), listed, values)
         blocks = tasks.spans(size, max(1 << 15, size // tasks.jobs() + 1))
-        tasks.fill(lambda block: _tidy(block, starts, listed, values, np.zeros(size, np.int32), counts), blocks)
+        tasks.fill(lambda block: _tidy_lists(block, starts, listed, values, np.zeros(size, np.int32), counts), blocks)
         return cls(starts, listed, values, np.zeros(size, bool))._cut(counts)
 
     @classmethod
@@ -87,6 +91,7 @@ class Graph:
         return self._cut(lengths)
 
     def _cut(self, lengths: np.ndarray) -> "Graph":
+        """The graph with each list cut to its length in `lengths`."""
         starts = starts_of(lengths)
         if starts[-1] == self.starts[-1]:
             return self
@@ -101,6 +106,7 @@ class Graph:
 
 
 def starts_of(lengths: np.ndarray) -> np.ndarray:
+    """Where consecutive lists of these lengths start, and lastly where they all end."""
     starts = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=starts[1:])
     return starts
@@ -127,7 +133,7 @@ def shuffled(songs: np.ndarray) -> np.ndarray:
 
 @lean_kernel
 def _count_lists(queries: np.ndarray, counts: np.ndarray) -> bool:
-    """Returns whether the pairs are in order of their queries already."""
+    """Count each query's pairs into `counts`. Returns whether the pairs are in order of their queries already."""
     is_grouped, last = True, 0
     for query in queries:
         counts[query] += 1
@@ -140,13 +146,14 @@ def _scatter(
     queries: np.ndarray, matches: np.ndarray, distances: np.ndarray, ends: np.ndarray, listed: np.ndarray,
     values: np.ndarray,
 ) -> None:  # fmt: skip
+    """Copy each pair into its query's list. `ends` is each list's next empty place."""
     for pair in range(len(queries)):
         at = ends[queries[pair]]
         listed[at], values[at], ends[queries[pair]] = matches[pair], distances[pair], at + 1
 
 
 @lean_kernel
-def _tidy(
+def _tidy_lists(
     block: tuple[int, int], starts: np.ndarray, listed: np.ndarray, values: np.ndarray, seen_by: np.ndarray,
     lengths: np.ndarray,
 ) -> None:  # fmt: skip
@@ -186,6 +193,7 @@ def _sort_list(listed: np.ndarray, values: np.ndarray) -> None:
 
 @lean_kernel
 def _limit_lengths(starts: np.ndarray, distances: np.ndarray, depth: int, lengths: np.ndarray) -> None:
+    """Lower each of `lengths` to `depth`, plus whatever ties with the last that is kept."""
     for song in range(len(lengths)):
         stop = starts[song] + min(depth, lengths[song])
         while depth and stop < starts[song + 1] and distances[stop] == distances[stop - 1]:

@@ -53,23 +53,24 @@ def _rank_block(
     members: np.ndarray,
     top: int,
 ) -> Ranked:
+    """The rows of the ranking for a block of songs."""
     links = grouping.links or Links(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.float32))
     confidence = np.zeros(0, np.float32) if grouping.confidence is None else grouping.confidence
-    starts, matches, probabilities, in_set = _gather(
+    starts, matches, probabilities, in_set = _gather_matches(
         songs.start, songs.stop, links.starts, links.matches, links.probabilities, confidence,
         nearest.starts, nearest.matches, labels, set_starts, members, top,
     )  # fmt: skip
     queries = owners(starts) + np.int32(songs.start)
     order = grouping.order or scores
     distances = order.between(queries, matches)
-    kept, ranks = _best(starts, probabilities, in_set, distances.astype(np.float64), shuffled(matches), top)
+    kept, ranks = _best_matches(starts, probabilities, in_set, distances.astype(np.float64), shuffled(matches), top)
     queries, matches = queries[kept], matches[kept]
     distances = distances[kept] if order is scores else scores.between(queries, matches)
     return Ranked(queries, ranks, matches, probabilities[kept] if grouping.links else None, distances)
 
 
 @kernel
-def _gather(
+def _gather_matches(
     first: int, stop: int, link_starts: np.ndarray, link_matches: np.ndarray, link_probabilities: np.ndarray,
     confidence: np.ndarray, near_starts: np.ndarray, near_matches: np.ndarray, labels: np.ndarray,
     set_starts: np.ndarray, members: np.ndarray, top: int,
@@ -128,7 +129,7 @@ def _drop_hopeless(
 
 
 @kernel
-def _best(
+def _best_matches(
     starts: np.ndarray,
     probabilities: np.ndarray,
     in_set: np.ndarray,
@@ -136,7 +137,7 @@ def _best(
     turns: np.ndarray,
     top: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The places and ranks of each song's best."""
+    """The places and ranks of each song's `top` best matches. `turns` breaks ties."""
     kept, ranks = np.empty(starts[-1], np.int64), np.empty(starts[-1], np.int32)
     count = 0
     for song in range(len(starts) - 1):

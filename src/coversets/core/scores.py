@@ -16,8 +16,8 @@ from coversets.core.errors import InputError
 from coversets.core.graph import Graph, owners, shuffled, starts_of
 from coversets.runtime import tasks
 
-_BLOCK_CELLS = 1 << 21
-_CELLS_AT_ONCE = 256  # Of a mapped file. The system may map a few megabytes around each.
+_SCORES_PER_BLOCK = 1 << 21
+_SCORES_AT_ONCE = 256  # Of a mapped file. The system may map a few megabytes around each.
 _LONGEST_TIE = 1000
 _PORTABLE_BYTES = 1 << 30  # A larger matrix is quicker to search where it lies than to send.
 
@@ -60,10 +60,13 @@ class Scores(ABC):
 
     def blocks(self) -> list[range]:
         """Ranges of rows that are small enough to hold."""
-        return tasks.blocks(self.size, max(16, _BLOCK_CELLS // self.size))
+        return tasks.blocks(self.size, max(16, _SCORES_PER_BLOCK // self.size))
 
     def all_pairs(self) -> np.ndarray:
-        """Symmetric, with a zero diagonal. A pair unknown both ways is as far as the farthest known."""
+        """All distances as a symmetric matrix with a zero diagonal.
+
+        A pair unknown both ways is as far as the farthest known.
+        """
         matrix = np.empty((self.size,) * 2)
         for songs in self.blocks():
             matrix[songs.start : songs.stop] = self.rows(songs)
@@ -116,7 +119,7 @@ class MatrixScores(Scores):
         self._advise("MADV_RANDOM")
         for rows, columns in ((queries, matches), (matches, queries)):
             gaps = np.flatnonzero(distances == np.inf)
-            for start, stop in tasks.spans(len(gaps), len(gaps) if self.is_portable else _CELLS_AT_ONCE):
+            for start, stop in tasks.spans(len(gaps), len(gaps) if self.is_portable else _SCORES_AT_ONCE):
                 part = gaps[start:stop]
                 distances[part] = self._distances(self._matrix[rows[part], columns[part]])
                 self._advise("MADV_DONTNEED")
@@ -132,6 +135,7 @@ class MatrixScores(Scores):
             cast(mmap.mmap, file).madvise(getattr(mmap, advice))
 
     def _distances(self, values: np.ndarray) -> np.ndarray:
+        """Values of the matrix as a new array of distances."""
         distances = np.array(values, self._type, order="C")
         if self.top_similarity is not None:
             np.subtract(self.top_similarity, distances, out=distances)
@@ -165,6 +169,7 @@ class ListScores(Scores):
 
 
 def hide_self(rows: np.ndarray, songs: range) -> np.ndarray:
+    """Set each song's distance to itself to infinity, in place."""
     rows[np.arange(len(songs)), songs] = np.inf
     return rows
 
@@ -177,6 +182,10 @@ def row_quantiles(ordered: np.ndarray, shares: tuple[float, ...]) -> np.ndarray:
 
 
 def _nearest_in_block(songs: range, scores: Scores, depth: int) -> Graph:
+    """The lists of a block of songs, from their whole rows.
+
+    A tie at the end of a list is kept whole, unless it is very long or is the whole rest of the row. Then it is split.
+    """
     rows = scores.rows(songs)
     ordered = np.sort(rows, axis=1)  # NumPy's vectorised sort beats partitioning at several places.
     quantiles = row_quantiles(ordered, (0.5, 0.85, 1.0))

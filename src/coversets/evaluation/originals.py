@@ -5,9 +5,10 @@ from scipy.special import bdtrc
 
 
 def original_hits(labels: np.ndarray, chosen: np.ndarray, truth: np.ndarray) -> list[dict[str, float]]:
-    """A row per set size, over the sets that hold a true original. A tie earns its share of a hit.
+    """How often the chosen song is a true original: a row per set size, over the sets that hold one.
 
-    `p_value` is the one-sided binomial test against a random pick, with part hits rounded down.
+    A tie earns its share of a hit. `p_value` is the one-sided binomial test against a random pick, with part hits
+    rounded down.
     """
     sizes, originals = np.bincount(labels), np.bincount(labels, truth)
     hits = np.bincount(labels, chosen & truth) / np.maximum(1, np.bincount(labels, chosen))

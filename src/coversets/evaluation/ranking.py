@@ -15,7 +15,10 @@ Lists = tuple[np.ndarray, np.ndarray, np.ndarray]  # Query, match and key, sorte
 
 
 def ranking_measures(blocks: Iterable[Lists], works: np.ndarray, queries: np.ndarray | None = None) -> dict:
-    """`queries` masks the songs that were asked about. By default all were."""
+    """MAP, MRR, mean first rank and covers in the top 10, with the counts of queries behind them.
+
+    `queries` masks the songs that were asked about. By default all were.
+    """
     covers = np.bincount(works)[works] - 1
     precision, reciprocal, top_ten = np.zeros((3, len(works)))
     first_rank = np.full(len(works), np.nan)
@@ -64,26 +67,29 @@ def full_lists(scores: Scores) -> Iterable[Lists]:
 
 @kernel
 def _per_query(starts: np.ndarray, relevant: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """Sum of precisions at the covers, reciprocal rank, first rank and covers in the top 10."""
+    """Each query's sum of precisions at its covers, reciprocal rank, first rank and covers in the top 10."""
     measures = np.zeros((4, len(starts) - 1))
     for query in range(len(starts) - 1):
         measures[2, query] = np.nan
-        at, before = starts[query], 0
+        at, covers_ahead = starts[query], 0
         while at < starts[query + 1]:
-            size = covers = 0
-            while at + size < starts[query + 1] and keys[at + size] == keys[at]:
-                covers += relevant[at + size]
-                size += 1
+            tied = covers = 0
+            while at + tied < starts[query + 1] and keys[at + tied] == keys[at]:
+                covers += relevant[at + tied]
+                tied += 1
             ahead, none_yet = at - starts[query], 1.0
-            for place in range(size if covers else 0):
-                earlier = place * (covers - 1) / max(1, size - 1)
-                measures[0, query] += covers / size * (before + earlier + 1) / (ahead + place + 1)
-                if before == 0 and place <= size - covers:
-                    here = none_yet * covers / (size - place)
+            if not covers:
+                at += tied
+                continue
+            for place in range(tied):
+                earlier = place * (covers - 1) / max(1, tied - 1)
+                measures[0, query] += covers / tied * (covers_ahead + earlier + 1) / (ahead + place + 1)
+                if covers_ahead == 0 and place <= tied - covers:
+                    here = none_yet * covers / (tied - place)
                     measures[1, query] += here / (ahead + place + 1)
                     none_yet -= here
-            if covers and before == 0:
-                measures[2, query] = ahead + (size + 1) / (covers + 1)
-            measures[3, query] += covers * min(size, max(0, 10 - ahead)) / size
-            at, before = at + size, before + covers
+            if covers_ahead == 0:
+                measures[2, query] = ahead + (tied + 1) / (covers + 1)
+            measures[3, query] += covers * min(tied, max(0, 10 - ahead)) / tied
+            at, covers_ahead = at + tied, covers_ahead + covers
     return measures

@@ -4,14 +4,15 @@ import numpy as np
 
 
 def set_measures(labels: np.ndarray, works: np.ndarray) -> dict[str, float | None]:
-    """`f` is B-cubed, in which a song counts itself. `f_literal` leaves it out, as the 2009 paper's text does.
+    """Precision, recall and F of the sets by song, and precision and recall by pair.
 
-    There, a song left alone has precision 1, and a song with no cover has recall 1.
+    `f` is B-cubed, in which a song counts itself. `f_literal` leaves it out, as the 2009 paper's text does. There, a
+    song left alone has precision 1, and a song with no cover has recall 1.
     """
-    _, cell, cell_sizes = np.unique(
+    _, overlap, overlap_sizes = np.unique(
         labels.astype(np.int64) * (works.max() + 1) + works, return_inverse=True, return_counts=True
     )
-    right, found, true = cell_sizes[cell], np.bincount(labels)[labels], np.bincount(works)[works]
+    right, found, true = overlap_sizes[overlap], np.bincount(labels)[labels], np.bincount(works)[works]
     precision, recall = (right / found).mean(), (right / true).mean()
     literal = [np.where(size > 1, (right - 1) / np.maximum(size - 1, 1), 1).mean() for size in (found, true)]
     return {

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 
 def draw(rows: list[dict[str, Any]], title: str, x_axis: str, path: Path) -> None:
-    """One panel per setup and measure, one line per method, with a band of one standard deviation."""
+    """Save a figure: a panel per setup and measure, and a line per method with a band of one standard deviation."""
     panels = pl.DataFrame(rows, infer_schema_length=None).partition_by("setup", "measure", as_dict=True)
     columns = min(2, len(panels))
     figure = Figure(figsize=(5.5 * columns + 1, 4 * -(-len(panels) // columns)), layout="constrained")

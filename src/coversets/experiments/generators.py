@@ -86,7 +86,10 @@ def noisy_lists(works: np.ndarray, sigma: float, depth: int, random: np.random.G
 
 
 def lineages(random: np.random.Generator, sets: int = 525) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Distances, works and original flags. Each cover is a random step from the original or, as often, a cover."""
+    """Simulate covers that descend from originals: their distances, works and original flags.
+
+    Each cover is a random step from the original or, as often, from a cover.
+    """
     works = np.sort(draw_works(Setup(sets, None, 0), random))
     is_original = np.r_[True, works[1:] != works[:-1]]
     points = random.normal(size=(len(works), 24))

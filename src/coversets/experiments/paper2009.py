@@ -39,7 +39,7 @@ _METHODS = (
     "modularity",
     "auto",
 )
-_BEST = ("upgma", "wpgma", "components", "modularity", "auto")
+_BEST_METHODS = ("upgma", "wpgma", "components", "modularity", "auto")
 
 
 def synthetic_cells(setups: tuple[str, ...], trials: int) -> list[Cell]:
@@ -54,17 +54,19 @@ def real_cells(setups: tuple[str, ...], trials: int, real: Real) -> list[Cell]:
 
 
 def figure1(trials: int) -> list[Row]:
+    """F as the noise grows."""
     sigmas = (0.1, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6)
     cells = [Cell(name, partial(synthetic, SETUPS[name], sigma), trials, sigma) for name in SMALL for sigma in sigmas]
     return over_cells(scored, cells, "2009 Figure 1", _METHODS, "f")
 
 
 def table2(trials: int) -> list[Row]:
+    """F on the large synthetic setups."""
     return over_cells(scored, synthetic_cells(LARGE, trials), "2009 Table 2", _METHODS, "f")
 
 
 def figure2(trials: int) -> list[Row]:
-    """One cell at a time, so that the timings do not disturb each other."""
+    """Each method's time by collection size. Cells run one at a time, so that timings do not disturb each other."""
     rows = []
     for cell in synthetic_cells(("1.1", "1.3", "2.1", "2.3", "3"), min(trials, 3)):
         cases = list(cell.cases())
@@ -79,8 +81,9 @@ def figure2(trials: int) -> list[Row]:
 
 
 def figure3(trials: int) -> list[Row]:
+    """Gain in MAP by set size."""
     cells = [Cell("2.3", partial(synthetic, Setup(125, size, 400), SIGMA), trials, size) for size in (2, 3, 4, 6, 8)]
-    return over_cells(scored, cells, "2009 Figure 3", _BEST, "map")
+    return over_cells(scored, cells, "2009 Figure 3", _BEST_METHODS, "map")
 
 
 def parameters(trials: int) -> list[Row]:
@@ -103,15 +106,17 @@ def _sensitivity(cell: Cell) -> list[Row]:
 
 
 def table3(trials: int, real: Real) -> list[Row]:
+    """F on setups drawn from a real collection."""
     return over_cells(scored, real_cells((*LARGE, "3"), trials, real), "2009 Table 3", _METHODS, "f")
 
 
 def gains(trials: int, real: Real) -> list[Row]:
-    return over_cells(scored, real_cells(("2.4", "3"), trials, real), "2009 section 5.1", _BEST, "map")
+    """Gain in MAP on a real collection."""
+    return over_cells(scored, real_cells(("2.4", "3"), trials, real), "2009 section 5.1", _BEST_METHODS, "map")
 
 
 def table4(trials: int, real: Real | None) -> list[Row]:
-    """The setup is the size of the set."""
+    """How often each method finds the original, in per cent. The setup is the size of the set."""
     if (
         real
         and real.originals is not None
@@ -129,7 +134,7 @@ def table4(trials: int, real: Real | None) -> list[Row]:
         ("ideal", case.works, "medoid"),
         *((f"ideal, {rule}", case.works, rule) for rule in ("closeness", "betweenness")),
     ]
-    choices += [(name, prepared(name, case).group(**tuned(name, cell, "f")).labels, "medoid") for name in _BEST]
+    choices += [(name, prepared(name, case).group(**tuned(name, cell, "f")).labels, "medoid") for name in _BEST_METHODS]
     rows = []
     for name, labels, rule in choices:
         for hits in original_hits(labels, likely_originals(labels, scores, rule=rule).is_original, truth):
@@ -138,5 +143,6 @@ def table4(trials: int, real: Real | None) -> list[Row]:
                     Row(str(size), name, "hit_rate", 100 * hits["hit_rate"]),
                     Row(str(size), name, "p_value", hits["p_value"]),
                 ]
-                rows += [Row(str(size), "chance", "hit_rate", 100 * hits["chance"])] if name == "ideal" else []
+                if name == "ideal":
+                    rows.append(Row(str(size), "chance", "hit_rate", 100 * hits["chance"]))
     return rows

@@ -15,14 +15,17 @@ _METHODS = ("upgma", "components", "scn", "auto")
 
 
 def table2(trials: int) -> list[Row]:
+    """Gain in MAP on synthetic collections."""
     return over_cells(scored, synthetic_cells(SMALL + LARGE, trials), "2010 Table 2", _METHODS, "map")
 
 
 def table3(trials: int, real: Real) -> list[Row]:
+    """Gain in MAP on setups drawn from a real collection."""
     return over_cells(scored, real_cells((*SMALL, *LARGE, "3"), trials, real), "2010 Table 3", _METHODS, "map")
 
 
 def table4(trials: int, real: Real) -> list[Row]:
+    """Gain in MAP on a whole real collection."""
     return scored(Cell(real.name, partial(sampled, real.case, None), 1), _METHODS, "map")
 
 
@@ -44,11 +47,13 @@ def _histograms(setup: str, case: Case) -> list[Row]:
 
 
 def figure2(trials: int, real: Real | None) -> list[Row]:
+    """Histograms of the distances of covers and of non-covers."""
     real = _real_or_simulated(real, "2010-figure2")
     return _histograms(real.name, real.case)
 
 
 def figure6(trials: int, real: Real | None) -> list[Row]:
+    """The histograms of Figure 2, with and without added noise."""
     whole = partial(sampled, _real_or_simulated(real, "2010-figure6").case, None)
     return [
         row
@@ -58,6 +63,7 @@ def figure6(trials: int, real: Real | None) -> list[Row]:
 
 
 def figure7(trials: int, real: Real | None) -> list[Row]:
+    """Gain in MAP as noise is added."""
     draw = partial(sampled, _real_or_simulated(real, "2010-figure7").case, SETUPS["2.4"])
     cells = [Cell("2.4", partial(with_noise, draw, sigma), trials, sigma) for sigma in (0, 0.03, 0.06, 0.1, 0.2, 0.45)]
     return over_cells(scored, cells, "2010 Figure 7", _METHODS, "map")
@@ -74,6 +80,7 @@ def _cloud_case(deviation: float, random: np.random.Generator) -> Case:
 
 
 def figure3(trials: int) -> list[Row]:
+    """The leading eigenvalues and eigenvectors of four clouds of points."""
     spectrum = spectrum_of(_cloud_case(0.15, np.random.default_rng(0)).distances)
     rows = [
         Row("clouds", "eigenvalue", "eigenvalue", float(value), at=index + 1)
@@ -87,6 +94,7 @@ def figure3(trials: int) -> list[Row]:
 
 
 def figure5(trials: int) -> list[Row]:
+    """Four overlapping clouds of points, before and after the Green's function."""
     points, works = _four_clouds(0.3, np.random.default_rng(0))
     green = connectivity(spectrum_of(cdist(points, points)), dimensions=4)
     centred = green - green.mean(axis=0) - green.mean(axis=1, keepdims=True) + green.mean()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,7 +92,7 @@ def sampled(case: Case, setup: Setup | None, random: np.random.Generator) -> Cas
 
 
 def with_noise(draw: Draw, sigma: float, random: np.random.Generator) -> Case:
-    """Equation 10 of the 2010 paper."""
+    """A drawn collection with Gaussian noise on its distances, by equation 10 of the 2010 paper."""
     distances, works = draw(random)
     noise = np.triu(random.normal(0, sigma * distances.max(), distances.shape), 1)
     return Case(np.abs(distances + noise + noise.T), works)
@@ -102,10 +103,13 @@ def prepared(name: str, case: Case) -> Method:
 
 
 def tuned(name: str, cell: Cell, measure: str) -> Parameters:
-    """`auto` never sees the labels, and SCN's ranking has no parameter."""
+    """A method's best parameters on a cell's first trials.
+
+    `auto` never sees the labels, and SCN's ranking has no parameter.
+    """
     if name in ("auto", "kmedoids") or (name, measure) == ("scn", "map"):
         return {}
-    cases = [(prepared(name, case), case.works) for case, _ in zip(cell.cases(), range(_TUNING_TRIALS), strict=False)]
+    cases = [(prepared(name, case), case.works) for case in islice(cell.cases(), _TUNING_TRIALS)]
     return best_parameters(cases, measure, STEPS * _TUNING_TRIALS // len(cases), {})
 
 
@@ -126,6 +130,7 @@ def scored(cell: Cell, methods: Sequence[str], measure: str) -> list[Row]:
 
 
 def over_cells(task: Callable[..., list[Row]], cells: Sequence[Cell], label: str, *shared: Any) -> list[Row]:
+    """The rows that a task gives for each cell, with the cells spread over processes."""
     return [
         row for rows in tasks.in_processes(partial(_on_one_core, task), cells, *shared, label=label) for row in rows
     ]

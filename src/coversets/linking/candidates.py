@@ -30,7 +30,10 @@ class Candidates(NamedTuple):
 
 
 def candidates_of(graph: Graph, chance: Chance, extra: np.ndarray) -> Candidates:
-    """`extra` holds distinct (pairs, 2) to include whether or not a list has them."""
+    """Lay out the candidate pairs of a graph, with their ranks and surprise.
+
+    `extra` holds distinct (pairs, 2) to include whether or not a list has them.
+    """
     listed = _settled_lengths(graph.starts, graph.distances, graph.split_ties)
     blocks, lists = tasks.spans(graph.size, _SONGS_PER_TASK), (graph.starts, listed, graph.matches)
     back = np.empty(len(graph.matches), np.int32)
@@ -76,7 +79,8 @@ def _settled_lengths(starts: np.ndarray, distances: np.ndarray, split_ties: np.n
 
 
 @lean_kernel
-def _place(starts: np.ndarray, listed: np.ndarray, matches: np.ndarray, song: int, match: int) -> int:
+def _place_in_list(starts: np.ndarray, listed: np.ndarray, matches: np.ndarray, song: int, match: int) -> int:
+    """The place of `match` in the song's own list, or -1."""
     found = -1
     for place in range(listed[song]):  # No early exit: a branch on data would stall the next pair's loads.
         found = place if matches[starts[song] + place] == match else found
@@ -87,6 +91,7 @@ def _place(starts: np.ndarray, listed: np.ndarray, matches: np.ndarray, song: in
 def _find_returns(
     songs: tuple[int, int], starts: np.ndarray, listed: np.ndarray, matches: np.ndarray, back: np.ndarray
 ) -> None:
+    """Fill `back` with each listed pair's place in the match's list, or -1 if the match does not return it."""
     for song in range(songs[0], songs[1]):
         for at in range(starts[song], starts[song] + listed[song]):
             far, near = matches[min(at + 32, len(matches) - 1)], matches[min(at + 16, len(matches) - 1)]
@@ -94,12 +99,12 @@ def _find_returns(
             prefetch(listed, far)
             prefetch(matches, starts[near])
             prefetch(matches, starts[near] + listed[near] - 1)
-            back[at] = _place(starts, listed, matches, matches[at], song)
+            back[at] = _place_in_list(starts, listed, matches, matches[at], song)
 
 
 @lean_kernel
 def _fill_ranks(values: np.ndarray, ranks: np.ndarray) -> None:
-    """Twice the mean rank of sorted values."""
+    """Fill `ranks` with twice the mean rank of sorted values."""
     first = 0
     for place in range(1, len(values) + 1):
         if place == len(values) or values[place] != values[first]:
@@ -120,7 +125,7 @@ def _count_unreturned(
     count = 0
     for pair in range(len(extra)):
         a, b = extra[pair, 0], extra[pair, 1]
-        if max(_place(starts, listed, matches, a, b), _place(starts, listed, matches, b, a)) < 0:
+        if max(_place_in_list(starts, listed, matches, a, b), _place_in_list(starts, listed, matches, b, a)) < 0:
             extra[count, 0], extra[count, 1], count = a, b, count + 1
             degrees[a] += 1
             degrees[b] += 1
@@ -132,7 +137,7 @@ def _fill_listed(
     songs: tuple[int, int], pairs: Candidates, list_starts: np.ndarray, matches: np.ndarray, distances: np.ndarray,
     back: np.ndarray, last: np.ndarray,
 ) -> None:  # fmt: skip
-    """Each song's own list. Its later slots get the distance at which that list ends."""
+    """Fill the slots of each song's own list. Its later slots get the distance at which that list ends."""
     for song in range(songs[0], songs[1]):
         first, listed, shift = pairs.starts[song], pairs.listed[song], list_starts[song] - pairs.starts[song]
         _fill_ranks(distances[first + shift : first + shift + listed], pairs.rank[first:])
@@ -155,7 +160,10 @@ def _fill_unreturned(
     last: np.ndarray,
     free: np.ndarray,
 ) -> None:
-    """`free` is each song's next empty slot."""
+    """Fill the slots beyond each song's own list: unreturned pairs, then extra ones.
+
+    `free` is each song's next empty slot.
+    """
     other, twin, distance = pairs.other, pairs.twin, pairs.distance
     for song in range(len(free)):
         first = pairs.starts[song]
@@ -177,6 +185,7 @@ def _fill_unreturned(
 
 @kernel
 def _fill_surprise(songs: tuple[int, int], pairs: Candidates, level: np.ndarray, slope: np.ndarray) -> None:
+    """Fill each slot's surprise, and its rank by surprise among the song's slots."""
     starts, _, other, twin, distance, _, surprise, surprise_rank = pairs
     for song in range(songs[0], songs[1]):
         first, stop = starts[song], starts[song + 1]

@@ -7,12 +7,12 @@ from coversets.core.scores import Scores, row_quantiles
 from coversets.runtime import tasks
 
 _MOST_SONGS = 20_000  # The correction holds a sample of whole rows, and searches a second time.
-_SAMPLE_CELLS = 50_000_000
-_FIRST = 5
+_SAMPLE_SCORES = 50_000_000
+_MUTUAL_DEPTH = 5
 
 
 class _Standardised(Scores):
-    """Each column by its own median and spread, then each row."""
+    """Scores with each column standardised by its own median and spread, and then each row."""
 
     def __init__(self, scores: Scores, sample: np.ndarray) -> None:
         super().__init__(scores.size)
@@ -35,20 +35,24 @@ class _Standardised(Scores):
 
 
 def without_hubs(scores: Scores, depth: int) -> Scores:
-    """The scores themselves, unless few near neighbours are mutual and standardising makes far more so."""
-    if scores.log_odds or not scores.complete or not 4 * _FIRST < scores.size <= _MOST_SONGS:
+    """The scores with strong hubs undone, or else unchanged.
+
+    They are standardised only if few near neighbours are mutual, and standardising makes far more so.
+    """
+    if scores.log_odds or not scores.complete or not 4 * _MUTUAL_DEPTH < scores.size <= _MOST_SONGS:
         return scores
     plain = _mutual_share(scores.nearest(depth))
     if not 0 < plain <= 0.25:
         return scores
-    every = -(-(scores.size**2) // _SAMPLE_CELLS)
+    every = -(-(scores.size**2) // _SAMPLE_SCORES)
     sample = tasks.in_threads(lambda songs: scores.rows(songs)[::every].copy(), scores.blocks())
     standardised = _Standardised(scores, np.concatenate(list(sample)))
     return standardised if _mutual_share(standardised.nearest(depth)) > 1.8 * plain else scores
 
 
 def _mutual_share(graph: Graph) -> float:
-    first = graph.head(_FIRST)
+    """The share of songs' first few neighbours that have them among their own first few."""
+    first = graph.head(_MUTUAL_DEPTH)
     settled = ~first.split_ties[first.queries]
     queries, matches = first.queries[settled].astype(np.int64), first.matches[settled].astype(np.int64)
     mutual = np.isin(queries * graph.size + matches, matches * graph.size + queries)
@@ -56,6 +60,7 @@ def _mutual_share(graph: Graph) -> float:
 
 
 def _centre_and_spread(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's median and interquartile range. A row with no spread takes the mean one."""
     low, centre, high = np.nan_to_num(row_quantiles(np.sort(rows, axis=1), (0.25, 0.5, 0.75))).T.astype(np.float64)
     spread = high - low
     return centre, np.where(spread > 0, spread, spread.mean() or 1.0)

@@ -12,11 +12,14 @@ from coversets.core.collection import MOST_LOG_ODDS
 
 VERSION = 1  # Raise it whenever probabilities change.
 MODELS, ROUNDS = ("general", "small"), 4
-_SMALL = 1000
+_SMALL_UP_TO = 1000
 
 
 class Network(NamedTuple):
-    """Two hidden layers. The first takes a pair's features, and its bias comes from the collection's."""
+    """One round's network, which gives each pair's log odds.
+
+    It has two hidden layers. The first takes a pair's features, and its bias comes from the collection's.
+    """
 
     pair_weights: np.ndarray
     collection_weights: np.ndarray
@@ -39,15 +42,21 @@ class Network(NamedTuple):
 def probabilities_by(
     networks: Sequence[Network], pairs: np.ndarray, collection: np.ndarray, caution: float
 ) -> np.ndarray:
-    """From the networks' mean log odds. `caution` divides those of what is likelier than not."""
+    """Each pair's probability, from the networks' mean log odds.
+
+    `caution` divides the log odds of what is likelier than not.
+    """
     each = [network.log_odds(pairs, collection) for network in networks]
     cautious = [np.minimum(log_odds, log_odds / caution).clip(-20, MOST_LOG_ODDS) for log_odds in each]
     return expit(np.mean(cautious, axis=0))
 
 
 def networks_for(size: int) -> list[tuple[Network, ...]]:
-    """Per round. A small collection says little about itself, so there a second model steadies the first."""
-    return list(zip(*map(_shipped, MODELS if size <= _SMALL else MODELS[:1]), strict=True))
+    """The networks of each round, for a collection of this size.
+
+    A small collection says little about itself, so there a second model steadies the first.
+    """
+    return list(zip(*map(_shipped, MODELS if size <= _SMALL_UP_TO else MODELS[:1]), strict=True))
 
 
 @cache

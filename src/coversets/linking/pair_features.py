@@ -34,7 +34,7 @@ _PER_SONG, _PER_PAIR = 30, 20
 PAIR_FEATURES = 2 * _PER_SONG + _PER_PAIR
 SURPRISE, WIDE_OVERLAP, SUPPORT, BELIEF, CLOSENESS = (2 * _PER_SONG + column for column in (0, 3, 13, 14, 15))
 
-_STRONG = 0.05
+_STRONG_BELIEF = 0.05
 _LOG_RANK = np.log(np.maximum(np.arange(256) / 2, 1)).astype(np.float32)
 _FETCHED_AHEAD = 6
 
@@ -51,6 +51,7 @@ class Norms(NamedTuple):
 
 @lean_kernel
 def _squash(value: float) -> float:
+    """Clip a value, and compress it to about its signed square root where it is large."""
     clipped = np.float32(min(150.0, max(-30.0, value)))
     return clipped / np.sqrt(np.float32(3) + abs(clipped))
 
@@ -63,36 +64,39 @@ def _log(value: float) -> float:
 class _Thirds(NamedTuple):
     """A hash table of the songs around the one that is worked on. An array by song would not stay in cache."""
 
-    songs: np.ndarray  # -1 is an empty cell.
+    songs: np.ndarray  # -1 is an empty bucket.
     slots: np.ndarray  # The worked-on song's slot for each, or -1.
-    reach: np.ndarray  # (cells, 2): the surprise and the belief that it and its believed covers have for each.
+    reach: np.ndarray  # (buckets, 2): the surprise and the belief that it and its believed covers have for each.
 
 
 @lean_kernel
-def _cell(songs: np.ndarray, mask: int, song: int) -> int:
-    """The song's cell, or the empty one in which it belongs."""
-    cell = (song * 0x9E3779B1) >> 24 & mask
-    while (songs[cell] != song) & (songs[cell] >= 0):
-        cell = (cell + 1) & mask
-    return cell
+def _bucket_of(songs: np.ndarray, mask: int, song: int) -> int:
+    """The song's bucket, or the empty one in which it belongs."""
+    bucket = (song * 0x9E3779B1) >> 24 & mask
+    while (songs[bucket] != song) & (songs[bucket] >= 0):
+        bucket = (bucket + 1) & mask
+    return bucket
 
 
 @lean_kernel
-def _claimed_cell(thirds: _Thirds, mask: int, song: int) -> int:
-    cell = _cell(thirds.songs, mask, song)
-    if thirds.songs[cell] < 0:
-        thirds.songs[cell], thirds.slots[cell], thirds.reach[cell, 0], thirds.reach[cell, 1] = song, -1, 0.0, 0.0
-    return cell
+def _claimed_bucket(thirds: _Thirds, mask: int, song: int) -> int:
+    """The song's bucket, which is taken and cleared if the song is new to the table."""
+    bucket = _bucket_of(thirds.songs, mask, song)
+    if thirds.songs[bucket] < 0:
+        thirds.songs[bucket], thirds.slots[bucket] = song, -1
+        thirds.reach[bucket, 0] = thirds.reach[bucket, 1] = 0.0
+    return bucket
 
 
 @lean_kernel
 def _add_reach(
     pairs: Candidates, belief: np.ndarray, floor: float, song: int, weight: float, thirds: _Thirds, mask: int
 ) -> None:
+    """Add a song's surprise above the floor, and its belief, to the reach of each of its candidates, by `weight`."""
     for slot in range(pairs.starts[song], pairs.starts[song + 1]):
-        cell = _claimed_cell(thirds, mask, pairs.other[slot])
-        thirds.reach[cell, 0] += weight * max(0.0, pairs.surprise[slot] - floor)
-        thirds.reach[cell, 1] += weight * belief[slot]
+        bucket = _claimed_bucket(thirds, mask, pairs.other[slot])
+        thirds.reach[bucket, 0] += weight * max(0.0, pairs.surprise[slot] - floor)
+        thirds.reach[bucket, 1] += weight * belief[slot]
 
 
 @lean_kernel
@@ -100,7 +104,12 @@ def _write_song(
     row: np.ndarray, at: int, pairs: Candidates, slot: int, song: np.ndarray, own: float, belief: float,
     support: float, friends: float, close_friends: float, raw_friends: float,
 ) -> None:  # fmt: skip
-    """`friends` sums the surprise between this song's believed covers and the other song."""
+    """Write one song's `_PER_SONG` features of a pair into `row`, from column `at`.
+
+    `song` is its row in the table of songs, `slot` its side of the pair, and `own` its own surprise at the pair.
+    `friends` sums the surprise between this song's believed covers and the other song. `close_friends` weighs that by
+    squared belief, and `raw_friends` takes nearness in place of surprise.
+    """
     rank, surprise = pairs.rank[slot], pairs.surprise[slot]
     others, close_others = max(0.0, song[MASS] - belief) + 0.1, max(0.0, song[SQUARES] - belief**2) + 0.05
     row[at] = own
@@ -135,17 +144,19 @@ def pair_features(
     The song with more slots owns a pair and scans the other's, so hubs cost no more than their pairs.
     """
     plan = _planned(block, pairs.starts, pairs.other, belief, wanted)
-    cells = int(plan.cells.max())
-    thirds = _Thirds(np.empty(cells, np.int32), np.empty(cells, np.int64), np.empty((cells, 2)))
+    buckets = int(plan.buckets.max())
+    thirds = _Thirds(np.empty(buckets, np.int32), np.empty(buckets, np.int64), np.empty((buckets, 2)))
     features = np.empty((len(plan.slots), PAIR_FEATURES), np.float32)
     _fill_features(block, pairs, songs, belief, norms, thirds, plan, features)
     return plan.slots, features
 
 
 class _Plan(NamedTuple):
+    """The work on a block of songs, laid out first so that arrays can be sized and memory fetched ahead."""
+
     slots: np.ndarray  # Those to describe.
     ends: np.ndarray  # Per song: where its own end among them.
-    cells: np.ndarray  # Per song: the size of its table of third songs, a power of two.
+    buckets: np.ndarray  # Per song: the size of its table of third songs, a power of two.
     visits: np.ndarray  # The slots whose other song will be looked at, in order.
 
 
@@ -153,9 +164,10 @@ class _Plan(NamedTuple):
 def _planned(
     block: tuple[int, int], starts: np.ndarray, other: np.ndarray, belief: np.ndarray, wanted: np.ndarray
 ) -> _Plan:
+    """Find the wanted pairs that each song of a block owns, and the size of the hash table that it needs."""
     slots = np.empty(starts[block[1]] - starts[block[0]], np.int64)
     visits = np.empty_like(slots)
-    ends, cells = np.empty(block[1] - block[0], np.int64), np.empty(block[1] - block[0], np.int64)
+    ends, buckets = np.empty(block[1] - block[0], np.int64), np.empty(block[1] - block[0], np.int64)
     count = visited = 0
     for song in range(block[0], block[1]):
         degree = thirds = starts[song + 1] - starts[song]
@@ -163,23 +175,25 @@ def _planned(
         for slot in range(starts[song], starts[song + 1]):
             ahead = min(slot + 48, len(other) - 1)
             prefetch(starts, other[ahead] * wanted[ahead])
-            is_strong = belief[slot] > _STRONG
+            is_strong = belief[slot] > _STRONG_BELIEF
             if wanted[slot] or is_strong:
-                theirs = starts[other[slot] + 1] - starts[other[slot]]
-                is_owned = wanted[slot] & (2 * (degree - theirs) + (song < other[slot]) > 0)
+                their_degree = starts[other[slot] + 1] - starts[other[slot]]
+                is_owned = wanted[slot] & (2 * (degree - their_degree) + (song < other[slot]) > 0)
                 slots[count] = visits[visited] = slot
-                count, visited, thirds = count + is_owned, visited + (is_owned | is_strong), thirds + is_strong * theirs
+                count += is_owned
+                visited += is_owned | is_strong
+                thirds += is_strong * their_degree
         visited = visited if count > before[0] else before[1]
         size = 256
         while size < 4 * min(thirds, len(starts)):
             size *= 2
-        ends[song - block[0]], cells[song - block[0]] = count, size
-    return _Plan(slots[:count], ends, cells, visits[:visited])
+        ends[song - block[0]], buckets[song - block[0]] = count, size
+    return _Plan(slots[:count], ends, buckets, visits[:visited])
 
 
 @lean_kernel
 def _fetch_ahead(pairs: Candidates, songs: np.ndarray, belief: np.ndarray, slot: int) -> None:
-    """The other song of a pair lies anywhere in memory, and waiting for it would be most of the work."""
+    """Start loading the other song of a pair. It lies anywhere in memory, and waiting would be most of the work."""
     match, twin = pairs.other[slot], pairs.twin[slot]
     prefetch(pairs.starts, match)
     for column in (0, SONG_COLUMNS - 1):
@@ -198,17 +212,25 @@ def _fill_features(
     block: tuple[int, int], pairs: Candidates, songs: np.ndarray, belief: np.ndarray, norms: Norms, thirds: _Thirds,
     plan: _Plan, features: np.ndarray,
 ) -> None:  # fmt: skip
-    starts, other, surprise, places = pairs.starts, pairs.other, pairs.surprise, pairs.surprise_rank
+    """Write a row of `features` for each slot of the plan: both songs' features, and then the pair's.
+
+    Each song that owns a pair first fills `thirds` with its own candidates and those of its believed covers. One scan
+    of the other song's slots then finds the neighbours that the two share, and sums how well their lists agree, how
+    strongly a third song bridges them, and the surprise and belief between their two sets of believed covers.
+
+    Names that end in `_a` are the owner's, and those in `_b` the other song's. A lift is surprise above the floor.
+    """
+    starts, other, surprise, surprise_rank = pairs.starts, pairs.other, pairs.surprise, pairs.surprise_rank
     floor, reach, done, fetched = norms.floor, thirds.reach, 0, 0
     for song in range(block[0], block[1]):
         if done == plan.ends[song - block[0]]:
             continue
-        first, stop, mask = starts[song], starts[song + 1], plan.cells[song - block[0]] - 1
+        first, stop, mask = starts[song], starts[song + 1], plan.buckets[song - block[0]] - 1
         thirds.songs[: mask + 1] = -1
         own_mass = 1.0
         for slot in range(first, stop):
-            thirds.slots[_claimed_cell(thirds, mask, other[slot])] = slot
-            if belief[slot] > _STRONG:
+            thirds.slots[_claimed_bucket(thirds, mask, other[slot])] = slot
+            if belief[slot] > _STRONG_BELIEF:
                 own_mass += belief[slot]
                 _add_reach(pairs, belief, floor, other[slot], belief[slot], thirds, mask)
         has_reach = songs[song, TOP_BELIEF] > 0  # In the first round nothing is believed.
@@ -224,24 +246,24 @@ def _fill_features(
             shared = tight = wide = gaps = bridge = support = firm_bridge = 0.0
             friends_a = friends_b = close_a = close_b = raw_a = raw_b = 0.0
             their_mass = 1.0
-            cell = _cell(thirds.songs, mask, match)
-            set_surprise = reach[cell, 0] if has_reach else max(0.0, surprise[slot] - floor)
-            set_belief = reach[cell, 1] if has_reach else 0.0
+            bucket = _bucket_of(thirds.songs, mask, match)
+            set_surprise = reach[bucket, 0] if has_reach else max(0.0, surprise[slot] - floor)
+            set_belief = reach[bucket, 1] if has_reach else 0.0
             for theirs in range(starts[match], starts[match + 1]):
-                cell, belief_b = _cell(thirds.songs, mask, other[theirs]), np.float64(belief[theirs])
-                strong_b = belief_b if belief_b > _STRONG else 0.0
+                bucket, belief_b = _bucket_of(thirds.songs, mask, other[theirs]), np.float64(belief[theirs])
+                strong_b = belief_b if belief_b > _STRONG_BELIEF else 0.0
                 their_mass += strong_b
-                if thirds.songs[cell] < 0:
+                if thirds.songs[bucket] < 0:
                     continue
-                set_surprise += strong_b * reach[cell, 0]
-                set_belief += strong_b * reach[cell, 1]
-                ours = thirds.slots[cell]
+                set_surprise += strong_b * reach[bucket, 0]
+                set_belief += strong_b * reach[bucket, 1]
+                ours = thirds.slots[bucket]
                 if ours >= 0:
                     belief_a = np.float64(belief[ours])
                     lift_a, lift_b = max(0.0, surprise[ours] - floor), max(0.0, surprise[theirs] - floor)
-                    weight = WIDE[places[ours]] * WIDE[places[theirs]]
+                    weight = WIDE[surprise_rank[ours]] * WIDE[surprise_rank[theirs]]
                     shared, wide, gaps = shared + 1, wide + weight, gaps + weight * abs(lift_a - lift_b)
-                    tight += TIGHT[places[ours]] * TIGHT[places[theirs]]
+                    tight += TIGHT[surprise_rank[ours]] * TIGHT[surprise_rank[theirs]]
                     bridge = max(bridge, min(lift_a, lift_b))
                     support += belief_a * belief_b
                     firm_bridge = max(firm_bridge, min(belief_a, belief_b))
@@ -250,18 +272,15 @@ def _fill_features(
                     raw_a += belief_a * min(12.0, max(0.0, 4 - pairs.distance[theirs]))
                     raw_b += belief_b * min(12.0, max(0.0, 4 - pairs.distance[ours]))
 
-            row, a, b, now = features[index], songs[song], songs[match], np.float64(belief[slot])
+            row, a, b, pair_belief = features[index], songs[song], songs[match], np.float64(belief[slot])
             own_a = _squash((a[LEVEL] - pairs.distance[slot]) / a[SLOPE])
             own_b = _squash((b[LEVEL] - pairs.distance[twin]) / b[SLOPE])
-            _write_song(
-                row, 0 if own_a >= own_b else _PER_SONG, pairs, slot, a, own_a, now, support, friends_a, close_a, raw_a
-            )
-            _write_song(
-                row, _PER_SONG if own_a >= own_b else 0, pairs, twin, b, own_b, now, support, friends_b, close_b, raw_b
-            )
+            at_a, at_b = (0, _PER_SONG) if own_a >= own_b else (_PER_SONG, 0)
+            _write_song(row, at_a, pairs, slot, a, own_a, pair_belief, support, friends_a, close_a, raw_a)
+            _write_song(row, at_b, pairs, twin, b, own_b, pair_belief, support, friends_b, close_b, raw_b)
             if own_a == own_b:
                 _order_songs(row)
-            at, sets = 2 * _PER_SONG, own_mass * their_mass
+            at, pairs_between_sets = 2 * _PER_SONG, own_mass * their_mass
             row[SURPRISE] = surprise[slot]
             row[at + 1] = shared / (starts[match + 1] - starts[match])
             row[at + 2] = tight / (a[TIGHT_WEIGHT] * b[TIGHT_WEIGHT])
@@ -269,14 +288,14 @@ def _fill_features(
             row[at + 4] = (gaps + 0.1) / (wide + 0.1)
             row[at + 5] = bridge
             row[at + 6] = _log(1 + shared)
-            row[at + 7] = _log((now + 1e-4) / (1 + 1e-4 - now))
+            row[at + 7] = _log((pair_belief + 1e-4) / (1 + 1e-4 - pair_belief))
             row[at + 8] = _log(support + 1e-3)
             row[at + 9] = firm_bridge
-            row[at + 10] = (support + 2 * now) / np.sqrt((1 + a[SQUARES]) * (1 + b[SQUARES]))
-            row[at + 11] = set_surprise / sets
-            row[at + 12] = set_belief / sets
+            row[at + 10] = (support + 2 * pair_belief) / np.sqrt((1 + a[SQUARES]) * (1 + b[SQUARES]))
+            row[at + 11] = set_surprise / pairs_between_sets
+            row[at + 12] = set_belief / pairs_between_sets
             row[SUPPORT] = support / np.sqrt((a[MASS] + 0.1) * (b[MASS] + 0.1))
-            row[BELIEF] = now
+            row[BELIEF] = pair_belief
             row[CLOSENESS] = closeness = (row[20] + row[_PER_SONG + 20]) / 2
             row[at + 16] = closeness - norms.closeness
             row[at + 17] = _squash((closeness - norms.closeness) / norms.closeness_spread)
@@ -288,7 +307,7 @@ def _fill_features(
 
 @lean_kernel
 def _order_songs(row: np.ndarray) -> None:
-    """Where both songs are equally surprised, their first differing feature decides who goes first."""
+    """Order two equally surprised songs within a row, by the first feature in which they differ."""
     for column in range(_PER_SONG):
         if row[column] != row[_PER_SONG + column]:
             if row[column] < row[_PER_SONG + column]:

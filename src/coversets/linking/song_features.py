@@ -24,7 +24,7 @@ _ISLAND_DEPTH = 5
 
 
 def song_table(graph: Graph, chance: Chance, pairs: Candidates, blocks: list[tuple[int, int]]) -> np.ndarray:
-    """With the fixed columns filled."""
+    """Make the table of songs, (songs, `SONG_COLUMNS`), with the fixed columns filled and the rest zero."""
     songs, island = np.zeros((graph.size, SONG_COLUMNS), np.float32), _island_sizes(pairs)
     island = np.log(island.clip(max=1000) / min(graph.size, 1000)).astype(np.float32)
     tasks.fill(_describe_songs, blocks, pairs, chance.level, chance.slope, island, songs)
@@ -40,6 +40,7 @@ def _describe_songs(
     block: tuple[int, int], pairs: Candidates, level: np.ndarray, slope: np.ndarray, island: np.ndarray,
     songs: np.ndarray,
 ) -> None:  # fmt: skip
+    """Fill a block's fixed columns, except the two that come from the graph's background."""
     best = np.empty(_BEST_PLACES[-1] + 1, np.float32)
     for song in range(block[0], block[1]):
         first, stop, listed = pairs.starts[song], pairs.starts[song + 1], pairs.listed[song]
@@ -70,6 +71,7 @@ def _island_sizes(pairs: Candidates) -> np.ndarray:
 
 @lean_kernel
 def _join_islands(pairs: Candidates, parent: np.ndarray) -> None:
+    """Join each song to its few nearest by union-find, and leave each song's root in `parent`."""
     for song in range(len(parent)):
         for slot in range(pairs.starts[song], pairs.starts[song] + pairs.listed[song]):
             if pairs.rank[slot] > 2 * _ISLAND_DEPTH and pairs.rank[slot] > pairs.rank[pairs.starts[song]]:

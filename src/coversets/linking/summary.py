@@ -11,14 +11,16 @@ _LARGEST_SEEN = 1e6
 
 
 def fixed_summary(graph: Graph, chance: Chance, pairs: Candidates, songs: np.ndarray) -> np.ndarray:
+    """The collection's features that hold for every round: how its distances, surprises and lists are spread."""
+
     def squashed(values: np.ndarray) -> np.ndarray:
         return np.arcsinh(values.clip(-50, 50) / 2)
 
-    def spread(values: np.ndarray, shares: tuple[float, ...] = (0.1, 0.5, 0.9)) -> np.ndarray:
+    def quantiles(values: np.ndarray, shares: tuple[float, ...] = (0.1, 0.5, 0.9)) -> np.ndarray:
         return np.sort(values)[np.rint(np.array(shares) * (len(values) - 1)).astype(np.intp)]
 
     # How the gaps between distances widen towards the near end tells a heavy tail from a light one.
-    gaps = np.log(np.diff(spread(chance.distances, (0.005, 0.02, 0.06, 0.15, 0.3, 0.5, 0.7, 0.85, 0.97))) + 0.01)
+    gaps = np.log(np.diff(quantiles(chance.distances, (0.005, 0.02, 0.06, 0.15, 0.3, 0.5, 0.7, 0.85, 0.97))) + 0.01)
 
     best = [songs[:, column.BEST + place] for place in range(6)]
     lengths, firsts = graph.lengths, pairs.starts[:-1][pairs.listed > 0]
@@ -30,14 +32,14 @@ def fixed_summary(graph: Graph, chance: Chance, pairs: Candidates, songs: np.nda
     mean_length = min(60.0, float(lengths.mean()))
     figures = [
         *gaps.clip(max=4),
-        *spread(best[0]),
-        *spread(best[0] - best[1]),
-        *spread(best[1] - best[2]),
-        *spread(best[2] - best[4]),
-        *spread(best[4]),
-        *spread(squashed(songs[:, column.LEVEL]))[::2],
-        *spread(np.log(songs[:, column.SLOPE]))[::2],
-        *spread(squashed(songs[:, column.FAR])),
+        *quantiles(best[0]),
+        *quantiles(best[0] - best[1]),
+        *quantiles(best[1] - best[2]),
+        *quantiles(best[2] - best[4]),
+        *quantiles(best[4]),
+        *quantiles(squashed(songs[:, column.LEVEL]))[::2],
+        *quantiles(np.log(songs[:, column.SLOPE]))[::2],
+        *quantiles(squashed(songs[:, column.FAR])),
         *(songs[:, index].mean(dtype=np.float64) for index in (column.MUTUAL, column.ISLAND)),
         songs[:, column.POPULARITY].std(dtype=np.float64),
         np.log(np.median(songs[:, column.FAR_SPREAD]) + 0.02),
@@ -56,6 +58,7 @@ def fixed_summary(graph: Graph, chance: Chance, pairs: Candidates, songs: np.nda
 
 
 def belief_summary(songs: np.ndarray) -> np.ndarray:
+    """The collection's features that follow the last round's beliefs."""
     mass, squares, top, _, saturation = np.ascontiguousarray(songs[:, column.FIXED :].T)
     total = mass.sum(dtype=np.float64) + 1e-3
     return np.array([

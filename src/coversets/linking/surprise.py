@@ -39,7 +39,10 @@ class Chance:
 
 
 def fit_chance(graph: Graph) -> Chance | None:
-    """None if all distances are equal, so that nothing is surprising."""
+    """Fit each song's line of distance against log rank.
+
+    None if all distances are equal, so that nothing is surprising.
+    """
     if not len(graph.distances):
         return None
     far = np.empty(0) if graph.background is None else graph.background[np.isfinite(graph.background)]
@@ -74,7 +77,10 @@ def flat_chance(graph: Graph) -> Chance:
 
 @lean_kernel
 def _fit_lines(block: tuple[int, int], starts: np.ndarray, distances: np.ndarray, lines: np.ndarray) -> None:
-    """Per song, over all but the first fifth of its list: mean distance, mean log rank, slope and count."""
+    """Fit each song's line to all but the first fifth of its list.
+
+    The rows of `lines` get the mean distance, the mean log rank, the slope and the count of points.
+    """
     for song in range(block[0], block[1]):
         length = min(DEPTH, starts[song + 1] - starts[song])
         skipped = max(length // 5, int(length > 2))

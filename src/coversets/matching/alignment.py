@@ -28,7 +28,7 @@ MAX_FRAMES = 16_000  # So do two half points per frame.
 MAX_STACK = 16  # And so does a stack of products, each divided by 16.
 MARGIN = LANES  # Zeros before each row of 16-bit values, which steps from the left read.
 LIKELIEST_KEY = np.array([-1])
-_HIGHEST = 32_000  # Dmax can earn more than two half points per frame.
+_HIGHEST_SCORE = 32_000  # Dmax can earn more than two half points per frame.
 _LEAST_LEVEL = 2  # Below this, a similarity is the pair's mean plus rounding: two drones match nowhere.
 
 
@@ -90,11 +90,11 @@ def similarity_plot(first: np.ndarray, second: np.ndarray, shift: int, stack: in
     frames, bins = second.shape
     used = -(-frames // LANES) * LANES
     width = used | LANES  # An odd number of cache lines, so that a column spreads over the whole cache.
-    turned = short_rows(bins, used)
+    second_by_pitch = short_rows(bins, used)
     for pitch in range(bins):
         source = pitch - pitch % 12 + (pitch + shift) % 12
         for frame in range(frames):
-            turned[pitch, frame] = second[frame, source]
+            second_by_pitch[pitch, frame] = second[frame, source]
     is_stack = _aligned_bytes(used)
     is_stack[:] = 0
     is_stack[stack - 1 : frames] = 255
@@ -114,7 +114,7 @@ def similarity_plot(first: np.ndarray, second: np.ndarray, shift: int, stack: in
             for view in range(0, bins, 12):
                 for step in range(12):
                     strength = shorts_of(first[np.uint64(frame), np.uint64(view + step)])
-                    product = product + strength * load(turned, (view + step) * used + column)
+                    product = product + strength * load(second_by_pitch, (view + step) * used + column)
             product = product >> shorts_of(4)
             total = load(sums, before + column) + product - load(products, oldest + column)
             store(products, newest + column, product)
@@ -128,7 +128,7 @@ def similarity_plot(first: np.ndarray, second: np.ndarray, shift: int, stack: in
 
 @kernel
 def row_levels(plot: np.ndarray, used: int, wanted: int) -> np.ndarray:
-    """The level of each row's `wanted`-th highest cell, found bit by bit."""
+    """The level of each row's `wanted`-th highest point, found bit by bit."""
     rows, width = plot.shape
     levels = np.zeros(rows, np.uint8)
     for start in range(0, rows, 16):  # Rows take turns, so that none waits for its own last count.
@@ -145,7 +145,7 @@ def row_levels(plot: np.ndarray, used: int, wanted: int) -> np.ndarray:
 
 @kernel
 def column_levels(plot: np.ndarray, used: int, wanted: int) -> np.ndarray:
-    """The level of each column's `wanted`-th highest cell, found bit by bit."""
+    """The level of each column's `wanted`-th highest point, found bit by bit."""
     rows, width = plot.shape
     levels = _aligned_bytes(used)
     one = bytes_of(1)
@@ -170,10 +170,10 @@ def column_levels(plot: np.ndarray, used: int, wanted: int) -> np.ndarray:
 
 @kernel
 def longest_path(plot: np.ndarray, by_row: np.ndarray, by_column: np.ndarray, scores: np.ndarray) -> int:
-    """Qmax in half points, where a cell recurs if it reaches its row's and its column's level.
+    """Qmax in half points, where a point recurs if it reaches its row's and its column's level.
 
     `scores` is zeroed int16 rows, `MARGIN` wider than `by_column`. Three rows are enough; with two more than the
-    plot has, it keeps every cell's score.
+    plot has, it keeps every point's score.
     """
     rows, width = plot.shape
     depth, stride = scores.shape
@@ -190,7 +190,7 @@ def longest_path(plot: np.ndarray, by_row: np.ndarray, by_column: np.ndarray, sc
             store(scores, now * stride + at, score)
             best = maximum(best, score)
         now, last, second_last = (now + 1 if now + 1 < depth else 0), now, last
-    return _largest(best)
+    return _largest_lane(best)
 
 
 @kernel
@@ -213,16 +213,16 @@ def longest_wide_path(plot: np.ndarray, by_row: np.ndarray, by_column: np.ndarra
             down = maximum(load(scores, second_last + column - 1), farther_down) + above
             across = maximum(load(scores, last + column - 2), farther_across) + left
             reach = maximum(load(scores, last + column - 1), maximum(down, across))
-            reach = select(reach >= shorts_of(_HIGHEST), shorts_of(_HIGHEST), reach)
+            reach = select(reach >= shorts_of(_HIGHEST_SCORE), shorts_of(_HIGHEST_SCORE), reach)
             recurs = load(earned, now + column) >= shorts_of(2)
             score = select(recurs, reach + shorts_of(2), maximum(reach - shorts_of(1), zero))
             store(scores, now + column, score)
             best = maximum(best, score)
-    return _largest(best)
+    return _largest_lane(best)
 
 
 @kernel
-def _largest(vector: object) -> int:
+def _largest_lane(vector: object) -> int:
     values = np.empty(LANES, np.int16)
     store(values, 0, vector)
     return values.max()
@@ -250,8 +250,10 @@ def best_key(first: np.ndarray, second: np.ndarray) -> int:
 def scores_in_keys(first: np.ndarray, second: np.ndarray, shifts: np.ndarray, stack: int, kappa: float) -> np.ndarray:
     """Qmax for each key shift. A shift of -1 is the one in which the mean frames agree best."""
     scores = np.zeros(len(shifts))
+    if min(len(first), len(second)) < stack:
+        return scores
     fit = key_fit(mean_frame(first), mean_frame(second))
-    for index in range(len(shifts) if min(len(first), len(second)) >= stack else 0):
+    for index in range(len(shifts)):
         shift = int(fit.argmax()) if shifts[index] < 0 else shifts[index]
         plot, by_row, by_column = recurrence(first, second, shift, fit[shift], stack, kappa)
         scores[index] = longest_path(plot, by_row, by_column, short_rows(3, MARGIN + len(by_column))) / 2
@@ -260,7 +262,7 @@ def scores_in_keys(first: np.ndarray, second: np.ndarray, shifts: np.ndarray, st
 
 @kernel
 def dmax(first: np.ndarray, second: np.ndarray, stack: int, kappa: float) -> float:
-    """In the key in which the mean frames agree best."""
+    """Dmax of two songs, in the key in which their mean frames agree best."""
     if min(len(first), len(second)) < stack:
         return 0.0
     fit = key_fit(mean_frame(first), mean_frame(second))
@@ -269,17 +271,21 @@ def dmax(first: np.ndarray, second: np.ndarray, stack: int, kappa: float) -> flo
 
 @kernel
 def sketch_scores(sketch: np.ndarray, frames: np.ndarray, starts: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Qmax for its length against each of these sketches, in the likeliest key, and in the next if that is close."""
+    """Score a sketch against those at `rows`, by Qmax relative to their lengths.
+
+    Each is aligned in the likeliest key, and in the next if that is close.
+    """
     scores, mean, stack = np.zeros(len(rows)), mean_frame(sketch), 3
     for index in range(len(rows)):
         other = frames[starts[rows[index]] : starts[rows[index] + 1]]
-        fit = key_fit(mean, mean_frame(other))
-        close = fit.max() - 0.5 * (fit.max() - fit.mean())
-        for _ in range(2 if min(len(sketch), len(other)) >= stack else 0):
-            shift = int(fit.argmax())
-            if fit[shift] >= close:
-                plot, by_row, by_column = recurrence(sketch, other, shift, fit[shift], stack, 0.06)
-                score = longest_path(plot, by_row, by_column, short_rows(3, MARGIN + len(by_column)))
-                scores[index], fit[shift] = max(scores[index], score), -np.inf
+        if min(len(sketch), len(other)) >= stack:
+            fit = key_fit(mean, mean_frame(other))
+            close = fit.max() - 0.5 * (fit.max() - fit.mean())
+            for _ in range(2):
+                shift = int(fit.argmax())
+                if fit[shift] >= close:
+                    plot, by_row, by_column = recurrence(sketch, other, shift, fit[shift], stack, 0.06)
+                    score = longest_path(plot, by_row, by_column, short_rows(3, MARGIN + len(by_column)))
+                    scores[index], fit[shift] = max(scores[index], score), -np.inf
         scores[index] = (scores[index] + 1) / (1 + len(sketch) * len(other)) ** 0.25
     return scores

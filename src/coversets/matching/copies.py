@@ -16,7 +16,10 @@ def are_copies(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 def likeness(first: np.ndarray, second: np.ndarray) -> float:
-    """The median, over windows of the shorter views, of the best correlation of their detail with the longer's."""
+    """How much of their frame-to-frame detail two songs' views share, up to about 1.
+
+    It is the median, over windows of the shorter, of the best correlation with the longer.
+    """
     shorter, longer = (_detail(views) for views in sorted((first, second), key=len))
     window = min(_WINDOW, len(shorter))
     starts = np.linspace(0, len(shorter) - window, min(_MOST_WINDOWS, len(shorter) // window + 1)).astype(int)

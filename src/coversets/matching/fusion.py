@@ -20,6 +20,8 @@ _ALL_KEYS = np.arange(12)
 
 
 class Song:
+    """A recording's views, less the silent frames."""
+
     def __init__(self, views: np.ndarray) -> None:
         sounding = views.any(axis=1)
         self.views = views if sounding.all() else views[sounding]
@@ -37,15 +39,17 @@ class Match(NamedTuple):
 
 
 def at_ratio(first: Song, second: Song, ratio: float) -> tuple[np.ndarray, np.ndarray]:
-    """Both songs give way equally, so that the score is symmetric."""
+    """Two songs resampled for a tempo ratio. Both give way equally, so that the score is symmetric."""
     return resampled(first.views, step_for(first, ratio)), resampled(second.views, step_for(second, 1 / ratio))
 
 
 def step_for(song: Song, ratio: float) -> float:
+    """Stored frames per compared frame at a tempo ratio, or more if the song would be too long to align."""
     return max(FINE * ratio**0.5, len(song.views) / MAX_FRAMES)
 
 
 def best_match(first: Song, second: Song) -> Match:
+    """The distance of two songs, with the key shift and the tempo ratio at which they align best."""
     coarse = scores_in_keys(first.coarse, second.coarse, _ALL_KEYS, 3, 0.06)
     # At very different tempos the coarse pass can miss, and the mean chroma does not care.
     keys = np.array(list(dict.fromkeys([coarse.argmax(), best_key(first.coarse, second.coarse)])))

@@ -26,10 +26,10 @@ def align(first: fusion.Song, second: fusion.Song, match: fusion.Match) -> Align
     least = _SHORTEST
     while len(found) < _MOST_PASSAGES and (score := longest_path(plot, by_row, by_column, scores)) >= least:
         least = max(least, min(3 * _SHORTEST, score // 2))
-        cells = _densest_part(_traced(scores, plot, by_row, by_column))
-        plot[cells[0, 0] : cells[-1, 0] + 1] = plot[:, cells[0, 1] : cells[-1, 1] + 1] = 0
+        points = _densest_part(_best_path(scores, plot, by_row, by_column))
+        plot[points[0, 0] : points[-1, 0] + 1] = plot[:, points[0, 1] : points[-1, 1] + 1] = 0
         # A row is a stack's first frame and a column its last. A path runs through the stacks' middles.
-        middles = cells + np.array([fusion.STACK / 2, 1 - fusion.STACK / 2])
+        middles = points + np.array([fusion.STACK / 2, 1 - fusion.STACK / 2])
         found.append(np.vstack([middles[0] - fusion.STACK / 2, middles, middles[-1] + fusion.STACK / 2]) * steps)
     paths = [part for path in found for part in _around_silences(path, first, second)]
     return Alignment(match.shift, _tempo_ratio(found) if found else 1.0, paths, lengths)
@@ -46,7 +46,7 @@ def _around_silences(path: np.ndarray, first: fusion.Song, second: fusion.Song) 
 
 
 def _tempo_ratio(paths: list[np.ndarray]) -> float:
-    """The typical slope, so that a pause or a skipped bar does not count as tempo."""
+    """The paths' typical slope, so that a pause or a skipped bar does not count as tempo."""
     spans = [min(_TEMPO_SPAN, len(path) - 1) for path in paths]
     moves = np.concatenate([path[span:] - path[:-span] for path, span in zip(paths, spans, strict=True)])
     slopes = np.log(moves[:, 0] / moves[:, 1])
@@ -54,26 +54,26 @@ def _tempo_ratio(paths: list[np.ndarray]) -> float:
     return float(moves[usual, 0].sum() / moves[usual, 1].sum())
 
 
-def _densest_part(cells: np.ndarray) -> np.ndarray:
-    """The recurring cells of a path, less its thin ends: Qmax strays into unrelated music as long as it breaks even."""
-    total = np.r_[0, np.cumsum(np.where(cells[:, 2], 1.0, -1.5))]
+def _densest_part(points: np.ndarray) -> np.ndarray:
+    """A path's recurring points, less its thin ends: Qmax strays into unrelated music while it breaks even."""
+    total = np.r_[0, np.cumsum(np.where(points[:, 2], 1.0, -1.5))]
     stop = int((total - np.minimum.accumulate(total)).argmax())
-    part = cells[int(total[:stop].argmin()) : stop]
+    part = points[int(total[:stop].argmin()) : stop]
     return part[part[:, 2] > 0, :2]
 
 
 @kernel
-def _traced(scores: np.ndarray, plot: np.ndarray, by_row: np.ndarray, by_column: np.ndarray) -> np.ndarray:
-    """Row, column and whether it recurs, for each cell of the best path."""
+def _best_path(scores: np.ndarray, plot: np.ndarray, by_row: np.ndarray, by_column: np.ndarray) -> np.ndarray:
+    """Trace the best path back from its end: the row, the column and whether it recurs, for each point."""
     row, column = divmod(scores.argmax(), scores.shape[1])
-    cells, count = np.empty((len(plot), 3), np.int64), 0
+    points, count = np.empty((len(plot), 3), np.int64), 0
     while row >= 0 and scores[row, column] > 0:
         count += 1
-        cells[-count, 0], cells[-count, 1] = row, column - MARGIN
-        cells[-count, 2] = plot[row, column - MARGIN] >= max(by_row[row], by_column[column - MARGIN])
+        points[-count, 0], points[-count, 1] = row, column - MARGIN
+        points[-count, 2] = plot[row, column - MARGIN] >= max(by_row[row], by_column[column - MARGIN])
         down, across = 1, 1
         for step_down, step_across in ((2, 1), (1, 2)):
             if scores[row - step_down, column - step_across] > scores[row - down, column - across]:
                 down, across = step_down, step_across
         row, column = row - down, column - across
-    return cells[len(plot) - count :]
+    return points[len(plot) - count :]

@@ -32,10 +32,11 @@ def qmax(a: ArrayLike, b: ArrayLike, *, stack: int = STACK, kappa: float = KAPPA
     """
     if not 1 <= stack <= MAX_STACK or not 0 < kappa <= 1:
         raise OptionError(f"stack must be 1 to {MAX_STACK} and kappa in (0, 1], not {stack} and {kappa}")
-    return float(scores_in_keys(_checked(a, "a"), _checked(b, "b"), LIKELIEST_KEY, int(stack), float(kappa))[0])
+    first, second = _checked_song(a, "a"), _checked_song(b, "b")
+    return float(scores_in_keys(first, second, LIKELIEST_KEY, int(stack), float(kappa))[0])
 
 
-def _checked(chroma: ArrayLike, name: str) -> np.ndarray:
+def _checked_song(chroma: ArrayLike, name: str) -> np.ndarray:
     frames = np.ascontiguousarray(chroma, np.float32)
     if frames.ndim != 2 or frames.shape[1] != 12:
         raise InputError(f"{name} must have the shape (frames, 12), not {frames.shape}")

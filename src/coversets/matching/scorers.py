@@ -40,7 +40,7 @@ class Scorer(ABC):
         """The features as non-negative frames, about 4.3 a second, with 12 bins per view."""
 
     def log_odds(self, distances: np.ndarray, songs: int = 2, sameness: float = 1) -> np.ndarray:
-        """That a pair is one song. Among more songs, chance has more tries."""
+        """The log odds that each pair is one song. Among more songs, chance has more tries."""
         tries = np.interp(np.log(max(1, songs - 1)), *_DOUBT_BY_LOG_SONGS)
         return np.log(self.even_odds / sameness / np.maximum(distances, 1e-9)) / self.odds_scale - tries
 
@@ -71,7 +71,7 @@ class Fusion(Scorer):
 
 
 class Qmax(Scorer):
-    """The root of the length over the score, with the geometric mean of both lengths."""
+    """Qmax as a distance: the root of the length over the score, with the geometric mean of both lengths."""
 
     name, title, feature, all_pairs_up_to = "qmax", "Qmax", CHROMA, 3_000
     even_odds, odds_scale, typical = 0.157, 0.1, 0.375
@@ -90,7 +90,7 @@ class Qmax(Scorer):
 
 
 class Dmax(Qmax):
-    """Chen, Li and Xiao's variant."""
+    """Chen, Li and Xiao's variant of Qmax."""
 
     name, title = "dmax", "Dmax"
     even_odds, odds_scale, typical = 0.077, 0.08, 0.146
@@ -100,7 +100,7 @@ class Dmax(Qmax):
 
 
 class Ellis(Scorer):
-    """The reciprocal of the peak."""
+    """Beat-synchronous cross-correlation as a distance: the reciprocal of its peak."""
 
     name, title, feature, all_pairs_up_to = "ellis", "Ellis and Cotton's cross-correlation", BEATS, 800
     even_odds, odds_scale, typical = 0.67, 0.07, 1.12

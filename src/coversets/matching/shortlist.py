@@ -36,6 +36,8 @@ def sketch_of(frames: np.ndarray) -> list[np.ndarray]:
 
 
 class SketchIndex:
+    """A collection's sketches and whitened fingerprints, in which to look for a song's likely matches."""
+
     def __init__(self, sketches: Sequence[list[np.ndarray]]) -> None:
         self._frames = np.concatenate([sketch for sketch, _ in sketches], dtype=np.int16)
         self._starts = starts_of(np.array([len(sketch) for sketch, _ in sketches]))
@@ -48,21 +50,23 @@ class SketchIndex:
         self._points = unit(fingerprints @ self._whitening)
 
     def like_song(self, row: int, long_list: int, short_list: int) -> np.ndarray:
+        """The short list of one of the index's own songs, as rows, without the song itself."""
         sketch = self._frames[self._starts[row] : self._starts[row + 1]]
-        rows = self._like(sketch, self._points[row], long_list + 1, short_list + 1)
+        rows = self._short_list(sketch, self._points[row], long_list + 1, short_list + 1)
         return rows[rows != row]
 
     def like(self, sketch: list[np.ndarray], long_list: int, short_list: int) -> np.ndarray:
+        """The short list of an outside song, as rows, from its sketch and fingerprint."""
         point = unit((sketch[1] - self._centre)[None] @ self._whitening)[0]
-        return self._like(sketch[0].astype(np.int16), point, long_list, short_list)
+        return self._short_list(sketch[0].astype(np.int16), point, long_list, short_list)
 
-    def _like(self, sketch: np.ndarray, point: np.ndarray, long_list: int, short_list: int) -> np.ndarray:
+    def _short_list(self, sketch: np.ndarray, point: np.ndarray, long_list: int, short_list: int) -> np.ndarray:
         nearness = self._points @ point
-        rows = _highest(nearness, long_list)
+        rows = _places_of_highest(nearness, long_list)
         aligned = np.log(sketch_scores(sketch, self._frames, self._starts, rows))
         both = aligned / (aligned.std() + 1e-9) + _FINGERPRINT_WEIGHT * nearness[rows] / (nearness.std() + 1e-9)
-        return rows[_highest(both, short_list)]
+        return rows[_places_of_highest(both, short_list)]
 
 
-def _highest(values: np.ndarray, count: int) -> np.ndarray:
+def _places_of_highest(values: np.ndarray, count: int) -> np.ndarray:
     return np.sort(np.argpartition(-values, min(count, len(values)) - 1)[:count])

@@ -44,7 +44,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, lanes: 
     return builder.bitcast(builder.gep(array.data, [arguments[1]]), lanes.llvm.as_pointer())
 
 
-def _call(builder: Any, name: str, *vectors: Any) -> Any:
+def _call_llvm(builder: Any, name: str, *vectors: Any) -> Any:
     kind = vectors[0].type
     signature = ir.FunctionType(kind, [kind] * len(vectors))
     full_name = f"llvm.{name}.v{LANES}i{kind.element.width}"
@@ -77,6 +77,8 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
 
 
 def _broadcast(lanes: Lanes, scalar: Any) -> Any:
+    """An intrinsic that puts one scalar in every lane."""
+
     @intrinsic
     def broadcast(_: Any, value: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -102,6 +104,8 @@ def _operation(emit: Callable[..., Any], result: Any = None) -> Any:
 
 
 def _conversion(emit: Callable[..., Any], result: Any) -> Any:
+    """An operation on one vector. `emit` takes a builder and the vector."""
+
     @intrinsic
     def conversion(_: Any, vector: Any) -> Any:
         return result(vector), lambda context, builder, signature, arguments: emit(builder, arguments[0])
@@ -110,6 +114,8 @@ def _conversion(emit: Callable[..., Any], result: Any) -> Any:
 
 
 def _as_operator(symbol: Callable[..., Any], operation: Any) -> None:
+    """Make a Python operator run this operation on two vectors."""
+
     @overload(symbol)
     def implement(left, right):  # type: ignore[no-untyped-def]  # Numba wants both signatures equal.
         if isinstance(left, Lanes) and isinstance(right, Lanes):
@@ -128,8 +134,8 @@ def _emit_high_product(builder: Any, lanes: Lanes, left: Any, right: Any) -> Any
 
 
 def _emit_narrow(builder: Any, vector: Any) -> Any:
-    positive = _call(builder, "smax", vector, _filled(_SHORTS, 0))
-    return builder.trunc(_call(builder, "smin", positive, _filled(_SHORTS, 255)), _BYTES.llvm)
+    positive = _call_llvm(builder, "smax", vector, _filled(_SHORTS, 0))
+    return builder.trunc(_call_llvm(builder, "smin", positive, _filled(_SHORTS, 255)), _BYTES.llvm)
 
 
 def _emit_count(builder: Any, mask: Any) -> Any:
@@ -144,7 +150,7 @@ def select(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 
 bytes_of = _broadcast(_BYTES, types.uint8)
 shorts_of = _broadcast(_SHORTS, types.int16)
-maximum = _operation(lambda builder, lanes, *both: _call(builder, "smax" if lanes.signed else "umax", *both))
+maximum = _operation(lambda builder, lanes, *both: _call_llvm(builder, "smax" if lanes.signed else "umax", *both))
 high_product = _operation(_emit_high_product)  # (left * right) >> 16
 narrow = _conversion(_emit_narrow, _BYTES)  # Shorts to bytes, clipped to 0..255.
 widen = _conversion(lambda builder, vector: builder.zext(vector, _SHORTS.llvm), _SHORTS)

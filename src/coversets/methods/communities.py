@@ -40,6 +40,7 @@ class Components(Method):
         return graph.queries[near], graph.matches[near], graph.distances[near], used
 
     def _network(self, threshold: float | None, rank: int) -> tuple[scipy.sparse.csr_array, Parameters]:
+        """The joins as a symmetric matrix of weights, and the parameters used."""
         first, second, distances, used = self._joins(threshold, rank)
         one_way = scipy.sparse.csr_array(
             (weight_of(distances).astype(np.float32), (first, second)), (self.scores.size,) * 2
@@ -65,6 +66,7 @@ class Triangles(Components):
     worth = 0.3
 
     def _reinforced(self, network: scipy.sparse.csr_array, used: Parameters, margin: float) -> Grouping:
+        """The components after revisiting each pair whose weight is within `margin` of the threshold's."""
         require_positive(alpha=used["alpha"], margin=margin)
         first, second = shared_neighbour_pairs(network)
         distances = np.minimum(self.scores.between(first, second), self.scores.between(second, first))

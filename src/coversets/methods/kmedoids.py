@@ -27,6 +27,7 @@ class KMedoids(Method):
 
     @cached_property
     def _costs(self) -> np.ndarray:
+        """The distances in `_order`, shifted so that none is negative."""
         costs = self.distances[self._order].astype(np.float32).take(self._order, axis=1)
         costs -= min(0, costs.min())
         np.fill_diagonal(costs, 0)
@@ -37,6 +38,7 @@ class KMedoids(Method):
         return _greedy_order(self._costs)
 
     def _solve(self, k: int) -> tuple[float, np.ndarray]:
+        """The mean silhouette and the labels for `k` medoids."""
         labels = _swapped(self._costs, self._greedy[:k].copy())
         return _mean_silhouette(self._costs, labels, k), labels
 
@@ -44,15 +46,15 @@ class KMedoids(Method):
         size = self.scores.size
         if k is not None and not 1 <= k <= size:
             raise OptionError(f"k must be from 1 to the {size:,} songs, not {k}")
-        k, labels = self._best() if k is None else (k, self._solve(k)[1])
+        k, labels = self._best_k() if k is None else (k, self._solve(k)[1])
         return Grouping(labels[np.argsort(self._order)], parameters={"k": k})
 
-    def _best(self) -> tuple[int, np.ndarray]:
-        """A coarse search over K, then finer ones around the best."""
+    def _best_k(self) -> tuple[int, np.ndarray]:
+        """The best K and its labels, by a coarse search and then finer ones around the best."""
         size = self.scores.size
         tried = {size: (0.0, np.arange(size, dtype=np.int32))}
         trials = np.r_[np.geomspace(2, max(2, size / 8), 3), np.linspace(size / 5, 0.8 * size, 5)]
-        _ = self._greedy
+        _ = self._greedy  # Cached before the threads need it.
         for _round in range(3 if size > 1000 else 8):
             fresh = sorted(set(trials.round().clip(min(2, size), size).astype(int).tolist()) - tried.keys())
             tried.update(zip(fresh, tasks.in_threads(self._solve, fresh), strict=True))
@@ -68,7 +70,10 @@ class KMedoids(Method):
 
 @kernel
 def _greedy_order(costs: np.ndarray) -> np.ndarray:
-    """All songs, each the best addition to those before it. Gains only fall, so stale ones are upper bounds."""
+    """Order all songs as medoids, each the best addition to those before it.
+
+    Gains only fall, so stale ones are upper bounds.
+    """
     size = len(costs)
     order, nearest, gains = np.zeros(size, np.int64), costs[0].copy(), np.full(size, np.inf)
     gains[0] = -1
@@ -89,8 +94,8 @@ def _greedy_order(costs: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _assign(row: np.ndarray, medoids: np.ndarray, song: int, places: np.ndarray, nearest: np.ndarray) -> None:
-    """A song's two nearest medoids."""
+def _note_two_nearest(row: np.ndarray, medoids: np.ndarray, song: int, places: np.ndarray, nearest: np.ndarray) -> None:
+    """Note a song's two nearest medoids in `places`, and their costs in `nearest`."""
     nearest[0, song] = nearest[1, song] = np.inf
     for place in range(len(medoids)):
         cost = row[medoids[place]]
@@ -103,13 +108,16 @@ def _assign(row: np.ndarray, medoids: np.ndarray, song: int, places: np.ndarray,
 
 @kernel
 def _swapped(costs: np.ndarray, medoids: np.ndarray) -> np.ndarray:
+    """Swap medoids, in place, for other songs while that lowers the cost. Returns each song's label."""
     size = len(costs)
     places, nearest = np.zeros((2, size), np.int32), np.empty((2, size), np.float32)
     for song in range(size):
-        _assign(costs[song], medoids, song, places, nearest)
+        _note_two_nearest(costs[song], medoids, song, places, nearest)
+    if not 1 < len(medoids) < size:
+        return places[0]
     removal, change = np.empty(len(medoids)), np.empty(len(medoids))
     unchanged = 0
-    for turn in range(_MOST_PASSES * size if 1 < len(medoids) < size else 0):
+    for turn in range(_MOST_PASSES * size):
         if unchanged == 0:
             removal[:] = 0
             for song in range(size):
@@ -132,13 +140,16 @@ def _swapped(costs: np.ndarray, medoids: np.ndarray) -> np.ndarray:
             medoids[leaving], unchanged = candidate, 0
             for song in range(size):
                 if places[0, song] == leaving or places[1, song] == leaving or row[song] < nearest[1, song]:
-                    _assign(costs[song], medoids, song, places, nearest)
+                    _note_two_nearest(costs[song], medoids, song, places, nearest)
     return places[0]
 
 
 @kernel
 def _mean_silhouette(costs: np.ndarray, labels: np.ndarray, k: int) -> float:
-    """A song alone in its cluster scores 0."""
+    """How much nearer songs are to their own cluster than to the next, on average.
+
+    A song alone in its cluster scores 0.
+    """
     sizes, sums, total = np.zeros(k), np.empty(k), 0.0
     for label in labels:
         sizes[label] += 1

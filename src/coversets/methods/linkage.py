@@ -30,6 +30,7 @@ class Tree:
 
     @cached_property
     def _mean_heights(self) -> np.ndarray:
+        """The mean cophenetic distance within the cluster that each merge makes."""
         sums, sizes = [0.0] * self.size, [1.0] * self.size
         for left, right, height, size in self._merges.tolist():
             sums.append(sums[int(left)] + sums[int(right)] + sizes[int(left)] * sizes[int(right)] * height)
@@ -45,6 +46,7 @@ class Tree:
         return (self._mean_heights if cut == "mean" else self._merges[:, 2]) + self._offset
 
     def labels(self, limit: float, cut: Cut = "largest", depth: int = 2) -> np.ndarray:
+        """A label per song, from the largest clusters whose value for this cut is within the limit."""
         if self.size == 1:
             return np.zeros(1, np.int32)
         return scipy.cluster.hierarchy.fcluster(self._merges, limit, "monocrit", monocrit=self.values(cut, depth)) - 1

@@ -22,7 +22,7 @@ def louvain(network: scipy.sparse.csr_array, resolution: float, *, potts: bool =
     # The order of visits comes from the weights, so that the order of the input does not steer the search.
     order = np.lexsort((shuffled(labels), -strengths.astype(np.float32))).astype(np.int32)
     while True:
-        groups, count = _moved(starts, others, weights, masses, penalty, order)
+        groups, count = _groups_after_moves(starts, others, weights, masses, penalty, order)
         if count == len(masses):
             return labels
         labels, masses = groups[labels], np.bincount(groups, masses)
@@ -31,10 +31,13 @@ def louvain(network: scipy.sparse.csr_array, resolution: float, *, potts: bool =
 
 
 @kernel
-def _moved(
+def _groups_after_moves(
     starts: np.ndarray, others: np.ndarray, weights: np.ndarray, masses: np.ndarray, penalty: float, order: np.ndarray
 ) -> tuple[np.ndarray, int]:
-    """Move nodes until none gains. Groups are numbered in the order of their first node."""
+    """Each node's group, and the count of groups, after moving nodes until none gains.
+
+    Groups are numbered in the order of their first node.
+    """
     size = len(masses)
     groups, group_masses = np.arange(size).astype(np.int32), masses.copy()
     pull, touched = np.zeros(size), np.empty(size + 1, np.int32)
@@ -59,7 +62,9 @@ def _moved(
             pull[group] = 0
         groups[node] = best
         group_masses[best] += masses[node]
-        for at in range(starts[node], starts[node + 1] if best != own else 0):
+        if best == own:
+            continue
+        for at in range(starts[node], starts[node + 1]):
             if not waiting[others[at]] and groups[others[at]] != best:
                 queue[(head + length) % size], waiting[others[at]] = others[at], True
                 length += 1

@@ -28,13 +28,14 @@ class Spectrum(NamedTuple):
     degrees: np.ndarray
 
     def leading(self, dimensions: int | None, floor: float) -> int:
-        """As many as were asked for, or else as many as stand above the floor."""
+        """How many leading eigenvectors to keep: those asked for, or else those whose values pass the floor."""
         if dimensions is not None and not 1 <= dimensions <= len(self.values):
             raise OptionError(f"dimensions must be from 1 to the {len(self.values):,} songs, not {dimensions}")
         return dimensions or max(1, int((self.values > floor + 1e-9).sum()))
 
 
 def spectrum_of(distances: np.ndarray, neighbour: int = NEIGHBOUR) -> Spectrum:
+    """The eigenvalues and eigenvectors of the normalised similarities of a distance matrix."""
     require_positive(neighbour=neighbour)
     # A few negative distances are noise. If most are, the system's zero is elsewhere.
     squares = np.square(distances - distances.min() if (distances < 0).mean() > 0.25 else distances.clip(min=0))
@@ -55,7 +56,10 @@ def spectrum_of(distances: np.ndarray, neighbour: int = NEIGHBOUR) -> Spectrum:
 
 
 def connectivity(spectrum: Spectrum, form: Form = "green", dimensions: int | None = None) -> np.ndarray:
-    """Equations 4 to 6. With every eigenvector they rebuild their input, so the default is the positive ones."""
+    """The connectivity of every two songs, by equations 4 to 6.
+
+    With every eigenvector they rebuild their input, so the default is the positive ones.
+    """
     kept = slice(form != "projection", spectrum.leading(dimensions, 0))
     vectors = np.ascontiguousarray(spectrum.vectors[:, kept])
     vectors = vectors * spectrum.degrees[:, None] if form == "spca" else vectors
@@ -63,6 +67,8 @@ def connectivity(spectrum: Spectrum, form: Form = "green", dimensions: int | Non
 
 
 class _InOwnSpace(Method):
+    """A method that makes new distances from the spectrum, and cuts UPGMA's tree of those."""
+
     bytes_per_pair = 56
     worth = 0.2  # For the default height.
 
@@ -75,6 +81,7 @@ class _InOwnSpace(Method):
     def _space(self, spectrum: Spectrum, dimensions: int | None, form: Form) -> np.ndarray: ...
 
     def _clustered(self, neighbour: int, dimensions: int | None, form: Form) -> tuple[MatrixScores, Tree]:
+        """The method's own distances and their tree. The last are kept, since tuning tries many heights."""
         if neighbour not in self._spectra:
             self._spectra = {neighbour: spectrum_of(self.distances, neighbour)}
         if self._last is None or self._last[0] != (neighbour, dimensions, form):
@@ -86,6 +93,7 @@ class _InOwnSpace(Method):
     def _cut(
         self, height: float | None, neighbour: int, dimensions: int | None, form: Form
     ) -> tuple[np.ndarray, Scores, Parameters]:
+        """The labels at a height, the method's own distances, and the parameters used."""
         space, tree = self._clustered(neighbour, dimensions, form)
         height = default_limit(space, self.worth) if height is None else height
         return tree.labels(height), space, {"height": height, "neighbour": neighbour, "dimensions": dimensions}
@@ -114,7 +122,7 @@ class Spectral(_InOwnSpace):
 
 
 class Scn(_InOwnSpace):
-    """The ranking is by connectivity alone, and the sets are UPGMA's on it."""
+    """The spectral connectivity network. The ranking is by connectivity alone, and the sets are UPGMA's on it."""
 
     def _space(self, spectrum: Spectrum, dimensions: int | None, form: Form) -> np.ndarray:
         return -connectivity(spectrum, form, dimensions)

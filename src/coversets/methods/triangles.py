@@ -15,6 +15,7 @@ _MOST_PATHS = 400_000_000
 
 
 def shared_neighbour_pairs(network: scipy.sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Both ends of each pair that is joined or shares a neighbour, once."""
     if (paths := int(np.square(np.diff(network.indptr).astype(np.int64)).sum())) > _MOST_PATHS:
         raise InputError(
             f"the network has {paths:,} paths of two joins, over {_MOST_PATHS:,}: lower the rank or threshold"
@@ -43,6 +44,10 @@ def _visit(
     first: np.ndarray, second: np.ndarray, joined: np.ndarray, starts: np.ndarray, pairs: np.ndarray,
     turns: np.ndarray, alpha: float,
 ) -> None:  # fmt: skip
+    """Join or cut each pair in turn, whichever gives more complete triangles less `alpha` times incomplete ones.
+
+    Song `i` is in the pairs `pairs[starts[i]:starts[i + 1]]`. A tie leaves the pair as it is.
+    """
     marked_by = np.full(len(starts) - 1, -1, np.int64)
     for pair in turns:
         shared = neighbours = 0

@@ -14,7 +14,10 @@ _SEGMENT_SURPLUS = 4  # A song's segments crowd each other's lists.
 
 
 class EmbeddingScores(Scores):
-    """Song `i` has the vectors `starts[i]` to `starts[i + 1]`, which are already placed in the space."""
+    """Distances between songs' embeddings.
+
+    Song `i` has the vectors `starts[i]` to `starts[i + 1]`, which are already placed in the space.
+    """
 
     def __init__(self, vectors: np.ndarray, space: Space, starts: np.ndarray | None = None) -> None:
         self.vectors, self.space = vectors, space
@@ -29,6 +32,7 @@ class EmbeddingScores(Scores):
 
     @classmethod
     def of(cls, vectors: np.ndarray, metric: str = "auto", starts: np.ndarray | None = None) -> "EmbeddingScores":
+        """The scores of raw vectors, in a space that is fitted to them."""
         space = fit_space(vectors, metric)
         return cls(space.placed(vectors), space, starts)
 
@@ -48,6 +52,7 @@ class EmbeddingScores(Scores):
         return self._across(self, queries, matches)
 
     def _across(self, asking: "EmbeddingScores", queries: np.ndarray, matches: np.ndarray) -> np.ndarray:
+        """The distances from the `queries` of `asking` to the `matches` among these songs."""
         sides = (asking.vectors, asking.starts, asking._offsets), (self.vectors, self.starts, self._offsets)
         return self._distances(*_least_gaps(*sides, queries.astype(np.int32), matches.astype(np.int32)))
 
@@ -62,6 +67,7 @@ class EmbeddingScores(Scores):
         return Graph.from_pairs(self.size, *self._pairs(self, rows)).head(depth)
 
     def _rows_wanted(self, depth: int) -> int:
+        """How many vectors to search for, so as to find `depth` other songs."""
         return (depth + 1) * (_SEGMENT_SURPLUS if self._is_segmented else 1) + int(np.diff(self.starts).max())
 
     def nearest_to(self, asking: "EmbeddingScores", depth: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -69,6 +75,7 @@ class EmbeddingScores(Scores):
         return self._pairs(asking, exact_rows(asking.vectors, self.vectors, self._offsets, self._rows_wanted(depth)))
 
     def _pairs(self, asking: "EmbeddingScores", rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Query, match and distance of the pairs of songs, from each asking vector's nearest `rows`."""
         queries, matches = (
             np.repeat(owners(asking.starts), (rows >= 0).sum(axis=1)),
             owners(self.starts)[rows[rows >= 0]],
@@ -80,7 +87,7 @@ class EmbeddingScores(Scores):
         return queries, matches, np.concatenate(list(distances))
 
     def subset(self, songs: np.ndarray) -> "EmbeddingScores":
-        """`songs` is a mask."""
+        """The scores among some of the songs, in the same space. `songs` is a mask."""
         counts = np.diff(self.starts)
         return EmbeddingScores(self.vectors[np.repeat(songs, counts)], self.space, starts_of(counts[songs]))
 
@@ -90,7 +97,11 @@ Side = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 @kernel
 def _least_gaps(asking: Side, asked: Side, queries: np.ndarray, matches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Per pair of songs, the least offsets less product over their vectors, and those offsets."""
+    """The least gap between the vectors of each pair of songs, and its scale.
+
+    The scale is the sum of two vectors' offsets, and the gap is that less their product. A side is its vectors, starts
+    and offsets.
+    """
     gaps, scales = np.full(len(queries), np.inf), np.zeros(len(queries))
     for pair in range(len(queries)):
         for a in range(asking[1][queries[pair]], asking[1][queries[pair] + 1]):

@@ -17,13 +17,13 @@ from coversets.runtime.progress import log, step
 
 APPROXIMATE_FROM = 50_000
 _SLOW_FROM = 300_000
-_QUERIES, _MATCHES = 1024, 2048  # A tile.
+_TILE_QUERIES, _TILE_MATCHES = 1024, 2048
 _PROBES = 128
 _PROBING_QUERIES = 16_384
 
 
 def nearest_rows(vectors: np.ndarray, penalty: np.ndarray, depth: int, euclidean: bool) -> np.ndarray:
-    """Among themselves, by whichever search is quicker."""
+    """Each vector's nearest among the same vectors, by whichever search is quicker."""
     if len(vectors) >= APPROXIMATE_FROM and find_spec("faiss"):
         return approximate_rows(vectors, penalty, depth, euclidean)
     if len(vectors) >= _SLOW_FROM:
@@ -34,19 +34,20 @@ def nearest_rows(vectors: np.ndarray, penalty: np.ndarray, depth: int, euclidean
 def exact_rows(
     queries: np.ndarray, vectors: np.ndarray, penalty: np.ndarray, depth: int, label: str = "Finding neighbours"
 ) -> np.ndarray:
-    blocks = tasks.blocks(len(queries), _QUERIES)
+    """Each query's nearest vectors, by comparing it with them all."""
+    blocks = tasks.blocks(len(queries), _TILE_QUERIES)
     return np.concatenate(list(tasks.anywhere(_exact_block, blocks, queries, vectors, penalty, depth, label=label)))
 
 
 def _exact_block(block: range, queries: np.ndarray, vectors: np.ndarray, penalty: np.ndarray, depth: int) -> np.ndarray:
     best = _Best(queries[block.start : block.stop], depth)
-    for start, stop in tasks.spans(len(vectors), _MATCHES):
+    for start, stop in tasks.spans(len(vectors), _TILE_MATCHES):
         best.meet(np.arange(len(block)), vectors[start:stop], penalty[start:stop], np.arange(start, stop))
     return best.rows
 
 
 class _Cells(NamedTuple):
-    """Cell `c` holds the rows `members[starts[c]:starts[c + 1]]`."""
+    """An inverted file. Cell `c` holds the rows `members[starts[c]:starts[c + 1]]`."""
 
     centres: np.ndarray
     penalty: np.ndarray
@@ -55,7 +56,10 @@ class _Cells(NamedTuple):
 
 
 def approximate_rows(vectors: np.ndarray, penalty: np.ndarray, depth: int, euclidean: bool) -> np.ndarray:
-    """Each cell meets all its queries in one matrix product, which is several times as quick as FAISS's own scan."""
+    """Each vector's nearest among those in the cells around it.
+
+    Each cell meets all its queries in one matrix product, which is several times as quick as FAISS's own scan.
+    """
     centres = _cell_centres(vectors, euclidean)
     centre_penalty = np.square(centres).sum(axis=1) / 2
     rows = np.empty((len(vectors), depth), np.int32)
@@ -71,6 +75,7 @@ def approximate_rows(vectors: np.ndarray, penalty: np.ndarray, depth: int, eucli
 
 
 def _cell_centres(vectors: np.ndarray, euclidean: bool) -> np.ndarray:
+    """The centres of the inverted file's cells, by k-means on a sample."""
     import faiss
 
     count, threads = int(2 * np.sqrt(len(vectors))), faiss.omp_get_max_threads()
@@ -88,16 +93,19 @@ def _cell_centres(vectors: np.ndarray, euclidean: bool) -> np.ndarray:
 
 
 def _probed_block(block: np.ndarray, cells: _Cells, vectors: np.ndarray, penalty: np.ndarray, depth: int) -> np.ndarray:
+    """The nearest rows of a block of queries, each among the members of its `_PROBES` nearest cells."""
     best = _Best(vectors[block], depth)
     is_probed = np.zeros((len(cells.centres), len(block)), bool)
-    for start, stop in tasks.spans(len(block), _QUERIES):
+    for start, stop in tasks.spans(len(block), _TILE_QUERIES):
         nearness = best.queries[start:stop] @ cells.centres.T - cells.penalty
         too_far = max(0, len(cells.centres) - _PROBES - 1)
         is_probed[:, start:stop] = (nearness > np.partition(nearness, too_far)[:, too_far, None]).T
         is_probed[nearness.argmax(axis=1), np.arange(start, stop)] = True
     for cell in range(len(cells.starts) - 1):
         asking, members = np.flatnonzero(is_probed[cell]), cells.members[cells.starts[cell] : cells.starts[cell + 1]]
-        for start, stop in tasks.spans(len(members) if len(asking) else 0, _MATCHES):
+        if not len(asking):
+            continue
+        for start, stop in tasks.spans(len(members), _TILE_MATCHES):
             best.meet(asking, vectors[members[start:stop]], penalty[members[start:stop]], members[start:stop])
     return best.rows
 
@@ -113,24 +121,32 @@ class _Best:
     def meet(self, asking: np.ndarray, vectors: np.ndarray, penalty: np.ndarray, rows: np.ndarray) -> None:
         """Compare the queries at `asking` with the vectors of these rows."""
         penalty, rows = penalty.astype(np.float32), rows.astype(np.int32)
-        for start, stop in tasks.spans(len(asking), _QUERIES):
+        for start, stop in tasks.spans(len(asking), _TILE_QUERIES):
             products = (self.queries[asking[start:stop]] @ vectors.T).astype(np.float32, copy=False)
             _keep_best(products, penalty, rows, asking[start:stop], self._nearness, self.rows)
 
 
 @lean_kernel
 def _keep_best(
-    products: np.ndarray, penalty: np.ndarray, names: np.ndarray, asking: np.ndarray, best: np.ndarray, rows: np.ndarray
+    products: np.ndarray,
+    penalty: np.ndarray,
+    column_rows: np.ndarray,
+    asking: np.ndarray,
+    best: np.ndarray,
+    rows: np.ndarray,
 ) -> None:
+    """Merge a tile of products into the running lists, `best` and `rows`, of the queries at `asking`."""
     for query in range(len(products)):
         row, kept, kept_rows = products[query], best[asking[query]], rows[asking[query]]
         for start in range(0, len(row), 128):
             part, costs, least, better = row[start : start + 128], penalty[start : start + 128], kept[-1], False
             for column in range(len(part)):  # This loop vectorises, and nearly always finds nothing.
                 better |= part[column] - costs[column] > least
-            for column in range(len(part) if better else 0):
+            if not better:
+                continue
+            for column in range(len(part)):
                 if part[column] - costs[column] > least:
                     place = keep_highest(kept, part[column] - costs[column])
                     for later in range(len(kept) - 1, place, -1):
                         kept_rows[later] = kept_rows[later - 1]
-                    kept_rows[place], least = names[start + column], kept[-1]
+                    kept_rows[place], least = column_rows[start + column], kept[-1]

@@ -21,7 +21,10 @@ _EXACT_UP_TO = 5_000  # Double precision, rounded once, keeps ties and results t
 
 
 class Space(NamedTuple):
-    """A vector loses `centre`, and then each of `directions` by its share in `shrinkage`."""
+    """How vectors are changed before they are compared.
+
+    A vector loses `centre`, and then each of `directions` by its share in `shrinkage`.
+    """
 
     metric: str
     centre: np.ndarray
@@ -33,6 +36,7 @@ class Space(NamedTuple):
         return self.metric == "euclidean"
 
     def placed(self, vectors: np.ndarray, precision: DTypeLike | None = None) -> np.ndarray:
+        """The vectors in this space: centred for Euclidean distance, and otherwise of unit length."""
         placed: np.ndarray = np.empty(vectors.shape, precision or _precision(vectors))
         tasks.fill(self._place, _blocks(vectors), vectors, placed)
         return placed
@@ -57,7 +61,10 @@ def check_metric(metric: str) -> None:
 
 
 def fit_space(vectors: np.ndarray, metric: str) -> Space:
-    """A small collection is its own strongest directions, so fewer of them are damped."""
+    """The space in which these vectors are compared under a metric.
+
+    A small collection is its own strongest directions, so fewer of them are damped.
+    """
     check_metric(metric)
     width = vectors.shape[1]
     plain = Space(metric, np.zeros(width), np.zeros((0, width)), np.zeros(0))
@@ -77,7 +84,7 @@ def fit_space(vectors: np.ndarray, metric: str) -> Space:
 
 
 def _principal_directions(vectors: np.ndarray) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
-    """Of the unit vectors, zeros left out: their count and mean, and squared singular values with their directions."""
+    """The unit vectors' count and mean, and their squared singular values and directions. Zeros are left out."""
     if len(vectors) < vectors.shape[1]:
         units = unit(vectors, np.float64)
         units = units[units.any(axis=1)] if units.any() else units
@@ -99,6 +106,7 @@ def _principal_directions(vectors: np.ndarray) -> tuple[int, np.ndarray, np.ndar
 
 
 def _moments(block: slice, vectors: np.ndarray, origin: np.ndarray) -> tuple[int, np.ndarray, np.ndarray]:
+    """The count, sum and scatter matrix of a block's unit vectors about `origin`. Zeros are left out."""
     units = unit(vectors[block], _precision(vectors))
     units = units[units.any(axis=1)] - origin.astype(units.dtype)
     return len(units), units.sum(axis=0, dtype=np.float64), units.T @ units

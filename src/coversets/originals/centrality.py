@@ -34,6 +34,7 @@ def distance_sums(labels: np.ndarray, scores: Scores) -> np.ndarray:
 def _sum_block(
     block: tuple[np.ndarray, np.ndarray], scores: Scores, labels: np.ndarray, starts: np.ndarray, members: np.ndarray
 ) -> np.ndarray:
+    """Each song's sum of known distances to its partners, its count of unknown ones, and the farthest known."""
     songs, partners = block
     if not len(songs):
         return np.zeros((3, 0))
@@ -51,9 +52,10 @@ def _sum_block(
 
 
 def network_remoteness(labels: np.ndarray, scores: Scores, rule: str) -> np.ndarray:
-    """`closeness` adds up shortest paths. `betweenness` counts the paths of the set's spanning tree through a song.
+    """How far each song is from the centre of its set, taken as a network.
 
-    Sets of more than 1,000 keep their distance sums.
+    `closeness` adds up shortest paths. `betweenness` counts the paths of the set's spanning tree through a song. Sets
+    of more than 1,000 keep their distance sums.
     """
     remoteness = distance_sums(labels, scores)
     starts, members = members_of(labels)
@@ -73,6 +75,7 @@ def network_remoteness(labels: np.ndarray, scores: Scores, rule: str) -> np.ndar
 
 
 def _paths_through(network: np.ndarray) -> np.ndarray:
+    """How many paths of the minimum spanning tree pass through each song."""
     order, parents = breadth_first_order(minimum_spanning_tree(network), 0, directed=False)
     below, squares = np.ones(len(order)), np.zeros(len(order))
     for song in order[:0:-1]:

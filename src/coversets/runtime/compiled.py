@@ -34,7 +34,7 @@ event.register("numba:compile", _FirstUse())
 def kernel(function: Function) -> Function:
     """Compile on first use, release the GIL, and cache on disk wherever Numba finds room.
 
-    Numba's cache misses changes in other files, so a kernel calls only its own file, `primitives` and `lanes`.
+    Numba's cache misses changes in other files, so a kernel calls only its own file, `primitives` and `matching.simd`.
     Arrays as large as the collection are best made outside: NumPy asks for huge pages, and Numba does not.
     """
     return _compiled(function)

@@ -28,7 +28,10 @@ class Chroma(NamedTuple):
 
 
 def read_chroma(path: Path, array: str | None = None, part: str | None = None) -> Chroma:
-    """`array` picks the feature of an HDF5 file, and `part` the recording of a CSV file that holds several."""
+    """Read one recording's chroma from a `.npy`, HDF5 or CSV file.
+
+    `array` picks the feature of an HDF5 file, and `part` the recording of a CSV file that holds several.
+    """
     if path.suffix.lower() == ".npy":
         return Chroma(twelve_bins(read_npy(path), path), None)
     if path.suffix.lower() not in HDF5_SUFFIXES:
@@ -50,6 +53,7 @@ def looks_like_chroma(shape: tuple[int, ...]) -> bool:
 
 
 def twelve_bins(values: np.ndarray, name: object) -> np.ndarray:
+    """Check chroma of 12, 24 or 36 bins, either way round, and reduce it to float32 of shape (frames, 12)."""
     if not looks_like_chroma(values.shape) or values.dtype.kind not in "biuf":
         raise InputError(f"{name}: chroma is numbers in 12, 24 or 36 bins, not {values.dtype} {values.shape}")
     if not 0 < min(values.shape) <= max(values.shape) <= _MAX_FRAMES:
@@ -69,14 +73,17 @@ def twelve_bins(values: np.ndarray, name: object) -> np.ndarray:
 
 
 def _is_bass_and_treble(frames: np.ndarray) -> bool:
-    """Rather than half semitones: a bin goes with the one 12 on more than with the one beside it."""
+    """Whether 24 bins are a bass and a treble chroma, rather than half semitones.
+
+    If so, a bin goes with the one 12 on more than with the one beside it.
+    """
     centred = frames - frames.mean(axis=0)
     centred -= centred.mean(axis=1, keepdims=True)
     return bool((centred * np.roll(centred, 12, axis=1)).sum() > (centred * np.roll(centred, 1, axis=1)).sum())
 
 
 def _annotator_table(path: Path) -> tuple[Table, pl.Series | None, list[int]]:
-    """The cells, each row's audio file if the table names them, and the places of the numbers."""
+    """Read a Sonic Annotator table: its cells, each row's audio file if it names them, and the numbers' places."""
     data, delimiter, rows = delimited(path, read_text(path))
     start = next(
         (line for line, row in enumerate(rows) if sum(bool(cell) and is_value(cell) for cell in row) >= 12), None
@@ -99,6 +106,7 @@ def parts_of(path: Path) -> list[str]:
 
 
 def _from_sonic_annotator(path: Path, part: str | None) -> Chroma:
+    """Read one recording's chroma from CSV, with its rate if the rows start with times."""
     table, files, places = _annotator_table(path)
     values = values_of(table, places)
     values = values if files is None or part is None else values[(files == part).to_numpy()]

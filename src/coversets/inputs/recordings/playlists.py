@@ -13,6 +13,7 @@ PLAYLIST_SUFFIXES = (".m3u", ".m3u8")
 
 
 def is_audio_list(path: Path, lines: list[str]) -> bool:
+    """Whether a file lists recordings, by its suffix or because most of its lines name audio files."""
     entries = [line.strip().strip('"') for line in lines if not line.startswith("#")]
     named = sum(PurePath(entry).suffix.lower() in AUDIO_SUFFIXES and "\t" not in entry for entry in entries)
     return path.suffix.lower() in (*PLAYLIST_SUFFIXES, ".list") or 2 * named > len(entries)
@@ -20,10 +21,11 @@ def is_audio_list(path: Path, lines: list[str]) -> bool:
 
 def listed_files(path: Path, data: bytes) -> dict[str, Path | None]:
     """Each entry as it is written, and its file. A URL has none, since nothing is fetched."""
-    return {line: _file(line, path.parent) for _, line in numbered_lines(data) if not line.startswith("#")}
+    return {line: _file_of(line, path.parent) for _, line in numbered_lines(data) if not line.startswith("#")}
 
 
-def _file(entry: str, folder: Path) -> Path | None:
+def _file_of(entry: str, folder: Path) -> Path | None:
+    """The file that an entry names, in the first spelling that exists. None for a URL."""
     entry = entry.strip('"').replace("\0", "")
     if entry.lower().startswith(("file:///", "file://localhost/")):
         entry = url2pathname(urlsplit(entry).path)

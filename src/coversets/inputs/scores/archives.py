@@ -27,7 +27,7 @@ _HELD_IN_MEMORY = 1 << 28
 
 
 def read_npz(path: Path, kind: str | None, array: str | None) -> tuple[Loaded, list[str] | None]:
-    """The input, and the ids that the file has for its rows."""
+    """Read an `.npz` file: the input, and the ids that the file has for its rows."""
     with parsing(path, ".npz"):
         with zipfile.ZipFile(path) as archive:
             if (size := sum(member.file_size for member in archive.infolist())) > psutil.virtual_memory().available / 2:
@@ -44,12 +44,13 @@ def read_npz(path: Path, kind: str | None, array: str | None) -> tuple[Loaded, l
     if array is None and len(tables) == 2 and sorted(values.dtype.kind for values in tables.values()) == ["f", "i"]:
         first, second = tables.values()
         return from_search_results(first, second, kind, str(path)), ids
-    name = _chosen(path, list(tables), array)
+    name = _chosen_array(path, list(tables), array)
     return from_array(tables[name], kind or _kind_by_name(name), str(path)), ids
 
 
 @contextmanager
 def hdf5_datasets(path: Path) -> Iterator[dict[str, Any]]:
+    """Open an HDF5 file, and give by name the arrays whose data lie in the file itself."""
     import h5py
 
     datasets = {}
@@ -64,12 +65,13 @@ def hdf5_datasets(path: Path) -> Iterator[dict[str, Any]]:
 
 
 def read_hdf5(path: Path, kind: str | None, array: str | None) -> tuple[Loaded, list[str] | None]:
+    """Read an HDF5 file: the input, and the ids that the file has for its rows."""
     with hdf5_datasets(path) as datasets:
         tables = [name for name, dataset in datasets.items() if dataset.ndim == 2 and dataset.dtype.kind in "biuf"]
         measures = [name for name in _ACOSS_MEASURES if name in tables]
         if measures and array is None and len(tables) > 1:
             log.info(f"Using {measures[0]!r} of {path}. --array picks another of {', '.join(tables)}.")
-        name = _chosen(path, tables, array or next(iter(measures), None))
+        name = _chosen_array(path, tables, array or next(iter(measures), None))
         values, ids = _mapped(path, datasets[name]), _ids_in(datasets)
     # acoss names these files after distances, but they hold similarities.
     stated = "similarity" if path.stem.endswith("_Ds") else _kind_by_name(name)
@@ -77,7 +79,10 @@ def read_hdf5(path: Path, kind: str | None, array: str | None) -> tuple[Loaded, 
 
 
 def _mapped(path: Path, dataset: Any) -> np.ndarray:
-    """A plain dataset is mapped where it lies. A large compressed one is unpacked into a temporary file."""
+    """A dataset as an array, with little of it held in memory.
+
+    A plain dataset is mapped where it lies. A large compressed one is unpacked into a temporary file.
+    """
     if dataset.chunks is None and dataset.size and (offset := dataset.id.get_offset()) is not None:
         return np.memmap(path, dataset.dtype, "r", offset, dataset.shape)
     if dataset.nbytes <= _HELD_IN_MEMORY:
@@ -92,7 +97,7 @@ def _mapped(path: Path, dataset: Any) -> np.ndarray:
         return np.memmap(file, dataset.dtype, "r", shape=dataset.shape)
 
 
-def _chosen(path: Path, names: list[str], wanted: str | None) -> str:
+def _chosen_array(path: Path, names: list[str], wanted: str | None) -> str:
     if not names:
         raise InputError(f"{path}: has no two-dimensional array of numbers")
     if wanted is not None and wanted not in names:

@@ -18,7 +18,10 @@ MAX_DIMENSIONS = 16_384
 
 @contextmanager
 def parsing(path: Path, form: str) -> Iterator[None]:
-    """Damage shows as almost any exception in the zip, NumPy and HDF5 parsers."""
+    """Turn a parser's failure on this file into an `InputError`.
+
+    Damage shows as almost any exception in the zip, NumPy and HDF5 parsers.
+    """
     with reading(path):
         path.open("rb").close()
     try:
@@ -32,13 +35,13 @@ def parsing(path: Path, form: str) -> Iterator[None]:
 
 
 def read_npy(path: Path) -> np.ndarray:
-    """Mapped from disk, not copied."""
+    """The array of a `.npy` file, mapped from disk and not copied."""
     with parsing(path, ".npy"):
         return np.lib.format.open_memmap(path, "r")
 
 
 def from_array(values: np.ndarray, kind: str | None, name: str) -> Loaded:
-    """A square array is a matrix of scores, and any other is embeddings, unless `kind` says otherwise."""
+    """Read an array as a matrix of scores if it is square, and as embeddings if not, unless `kind` says otherwise."""
     if values.dtype.kind not in "biuf":
         raise InputError(f"{name}: holds {values.dtype}, not real numbers")
     if values.ndim != 2 or 0 in values.shape:

@@ -24,6 +24,7 @@ def is_mirex_matrix(lines: list[str], data: bytes) -> bool:
 
 
 def read_mirex_matrix(path: Path, data: bytes, kind: str | None) -> Loaded:
+    """Read MIREX's matrix form: numbered paths, and then a `Q/R` block with a row per query."""
     heading = next(_HEADING.finditer(data)).start()
     names = {}
     for number, line in numbered_lines(data[:heading]):
@@ -32,8 +33,8 @@ def read_mirex_matrix(path: Path, data: bytes, kind: str | None) -> Loaded:
         elif "1" in names and number > 2:
             raise InputError(f"{path}, line {number}: expected an index and a path")
     columns, queries, values = read_values(path, data, data.count(b"\n", 0, heading))
-    for index in (set(columns) | set(queries)) - names.keys():
-        raise InputError(f"{path}: the index {index} is not among the paths above the matrix")
+    if unknown := (set(columns) | set(queries)) - names.keys():
+        raise InputError(f"{path}: the index {next(iter(unknown))} is not among the paths above the matrix")
     return from_named_matrix(values, queries.replace(names), columns.replace(names), kind or "distance", str(path))
 
 
@@ -48,6 +49,7 @@ def is_mirex_sparse(lines: list[str]) -> bool:
 
 
 def read_mirex_sparse(path: Path, data: bytes, kind: str | None) -> Loaded:
+    """Read MIREX's sparse form: a line per query, with `match,distance` cells between tabs."""
     start = next(number for number, line in numbered_lines(data) if is_mirex_sparse([line]))  # Past the system's name.
     cells = line_frame(data).filter(pl.col(ROW) >= start).select(ROW, cells=pl.col("line").str.split("\t"))
     pairs = cells.select(ROW, query=pl.col("cells").list.first(), pair=pl.col("cells").list.slice(1)).explode("pair")
@@ -58,7 +60,7 @@ def read_mirex_sparse(path: Path, data: bytes, kind: str | None) -> Loaded:
 
 
 def whitespace_table(path: Path, data: bytes, columns: list[str]) -> Table:
-    """Lines of exactly these fields. A comment, or a title before the first of them, is passed over."""
+    """Read lines of exactly these fields. A comment, or a title before the first of them, is passed over."""
     lines = line_frame(data).filter(~pl.col("line").str.starts_with("# "))
     if b"\t" in data or b"  " in data or not data.isascii():
         lines = lines.with_columns(pl.col("line").str.replace_all(r"\s+", " "))
@@ -66,8 +68,9 @@ def whitespace_table(path: Path, data: bytes, columns: list[str]) -> Table:
     fields = lines.select(ROW, parts).unnest("line")
     fits = fields[columns[-1]].is_not_null() & fields["surplus"].is_null()
     table = Table(fields[fits.arg_max() :].drop("surplus"), str(path), "line")
-    for row in (~fits[fits.arg_max() :]).arg_true()[:1]:
-        table.refuse(row, f"expected the {len(columns)} fields {' '.join(columns)}")
+    misfits = (~fits[fits.arg_max() :]).arg_true()
+    if len(misfits):
+        table.refuse(misfits[0], f"expected the {len(columns)} fields {' '.join(columns)}")
     return table
 
 

@@ -15,10 +15,11 @@ _CHUNK = re.compile(r"-\u2581start-[\d.]+\.npy$", re.IGNORECASE)  # CoverHunter 
 
 
 def from_files(found: Found) -> Vectors:
+    """Read the files as one song per track, with a track's chunks as its segments."""
     tracks: dict[str, list[np.ndarray]] = {}
     width = None
     for name, path in found.files.items():
-        segments = _segments(path)
+        segments = _read_segments(path)
         width = width or segments.shape[1]
         if segments.shape[1] != width:
             raise InputError(
@@ -31,7 +32,7 @@ def from_files(found: Found) -> Vectors:
     return Vectors(songs=named(list(tracks)), values=values, segment_starts=starts, skipped=found.skipped)
 
 
-def _segments(path: Path) -> np.ndarray:
+def _read_segments(path: Path) -> np.ndarray:
     values = read_npy(path)
     if values.dtype.kind not in "biuf" or not values.size or not values.ndim or np.squeeze(values).ndim > 2:
         raise InputError(

@@ -39,6 +39,7 @@ def delimited(path: Path, data: bytes) -> tuple[bytes, str, list[list[str]]]:
 
 
 def from_text(path: Path, data: bytes, kind: str | None) -> Loaded:
+    """Read a matrix or embeddings from delimited text, with or without a title, a header and ids."""
     data, delimiter, rows = delimited(path, data)
     start = _first_row(path, rows)
     first, body = rows[start], [row for row in rows[start + 1 :] if any(row)]
@@ -75,6 +76,7 @@ def _first_row(path: Path, rows: list[list[str]]) -> int:
 
 
 def _is_header(first: list[str], body: list[list[str]]) -> bool:
+    """Whether the first row names or numbers the columns, rather than holding values."""
     if are_names(first[1:]):
         return True
     is_counting = first[1:] in ([str(place + origin) for place in range(len(first) - 1)] for origin in (0, 1))
@@ -87,9 +89,11 @@ def _is_header(first: list[str], body: list[list[str]]) -> bool:
 
 
 def _refuse_short_rows(table: Table, data: bytes, delimiter: str, width: int) -> None:
-    """Polars fills a short row with gaps, which would hide a file that was cut off."""
+    """Refuse a row with too few cells. Polars fills it with gaps, which would hide a file that was cut off."""
     suspects = table.frame[str(width - 1)].is_null().arg_true()
-    lines = data.split(b"\n") if len(suspects) else []
+    if suspects.is_empty():
+        return
+    lines = data.split(b"\n")
     for row in suspects:
         line = lines[min(len(lines), table.frame[ROW][row]) - 1]
         if (count := line.count(delimiter.encode()) + 1) < width:

@@ -26,6 +26,7 @@ NOT_VALUES = {
 
 
 def from_frame(frame: pl.DataFrame, kind: str | None, name: str) -> Loaded:
+    """Read a matrix or embeddings from a data frame, with a column per value or one column of vectors."""
     nested = [column for column in frame if column.dtype.base_type() in (pl.List, pl.Array)]
     if len(nested) == 1:
         return _from_vector_column(frame, nested[0], kind, name)
@@ -40,7 +41,9 @@ def _from_vector_column(frame: pl.DataFrame, vectors: pl.Series, kind: str | Non
     lengths = (vectors.list.len() if vectors.dtype == pl.List else vectors.arr.len()).fill_null(0)
     if not len(lengths) or not lengths[0]:
         raise InputError(f"{name}: has no embedding in its first row")
-    for row in (lengths != lengths[0]).arg_true()[:1]:
+    uneven_rows = (lengths != lengths[0]).arg_true()
+    if len(uneven_rows):
+        row = uneven_rows[0]
         table.refuse(row, f"{lengths[row]} values, where the first row has {lengths[0]}")
     loaded = from_array(vectors.explode().to_numpy().reshape(len(vectors), -1), kind or "embeddings", name)
     header = next((header for header in frame.columns if plain_header(header) in CORNERS), None)
@@ -48,7 +51,10 @@ def _from_vector_column(frame: pl.DataFrame, vectors: pl.Series, kind: str | Non
 
 
 def interpreted(table: Table, headers: list[str] | None, kind: str | None) -> Loaded:
-    """The table's columns are named by their places. It is a matrix if its header names its rows."""
+    """Read a table as a matrix or as embeddings, with any ids and tags that it has.
+
+    The table's columns are named by their places. It is a matrix if its header names its rows.
+    """
     if table.frame.is_empty():
         raise InputError(f"{table.name}: has a header, but no rows")
     if headers is not None:
@@ -74,6 +80,7 @@ def interpreted(table: Table, headers: list[str] | None, kind: str | None) -> Lo
 
 
 def _with_id_first(table: Table, headers: list[str]) -> tuple[Table, list[str]]:
+    """The table and its headers, with the column of ids moved to the front if it stands elsewhere."""
     plain = list(map(plain_header, headers))
     if plain[0] in CORNERS or not (found := [place for place, name in enumerate(plain) if name in _ID_NAMES]):
         return table, headers
@@ -83,6 +90,7 @@ def _with_id_first(table: Table, headers: list[str]) -> tuple[Table, list[str]]:
 
 
 def _starts_with_ids(cells: pl.DataFrame, headers: list[str] | None) -> bool:
+    """Whether the first column names the rows, rather than holding values."""
     leading = cells["0"]
     if cells.width < 2:
         return False
@@ -97,7 +105,7 @@ def _starts_with_ids(cells: pl.DataFrame, headers: list[str] | None) -> bool:
 
 
 def are_names(cells: list[str]) -> bool:
-    """One word among many numbers is a mistake, not a name."""
+    """Whether these cells are names rather than values. One word among many numbers is a mistake, not a name."""
     return 3 * sum(not is_value(cell) for cell in cells) >= len(cells) > 0
 
 
@@ -107,12 +115,14 @@ def are_distinct_integers(cells: pl.Series) -> bool:
 
 
 def row_ids(table: Table) -> pl.Series:
+    """The first column, as ids that must be distinct."""
     hint = "; if these are neighbour lists, name their columns query, match, and distance or similarity"
     named_table = replace(table, frame=table.frame.select(ROW, id="0"))
     return named_table.unique_text("id", hint if table.frame.width <= 5 else "").str.normalize("NFC")
 
 
 def values_of(table: Table, places: list[int]) -> np.ndarray:
+    """The columns at these places as an array of numbers. A cell that is not one is refused."""
     if not places:
         raise InputError(f"{table.name}: has no columns of numbers")
     columns = table.frame.select(map(str, places)).get_columns()
@@ -134,17 +144,21 @@ def _as_text(column: pl.Series, table: Table) -> pl.Series:
     return (column.cast(pl.UInt8) if column.dtype == pl.Boolean else column).cast(pl.String)
 
 
-def _distinct(names: pl.Series, name: str) -> pl.Series:
-    for repeated in names.filter(names.is_duplicated())[:1]:
-        raise InputError(f"{name}: the id {repeated!r} is repeated, and each must be there once")
+def _checked_distinct(names: pl.Series, name: str) -> pl.Series:
+    repeated = names.filter(names.is_duplicated())
+    if len(repeated):
+        raise InputError(f"{name}: the id {repeated[0]!r} is repeated, and each must be there once")
     return names
 
 
 def from_named_matrix(
     values: np.ndarray, queries: pl.Series, matches: pl.Series, kind: str | None, name: str
 ) -> Loaded:
-    """Rows may be in another order than the columns, be only some of them, or be other songs."""
-    ids = pl.concat([_distinct(matches, name), queries.filter(~queries.is_in(matches.implode()))])
+    """Read a matrix with named rows and columns: as a matrix if both name the same songs, and else as lists.
+
+    Rows may be in another order than the columns, be only some of them, or be other songs.
+    """
+    ids = pl.concat([_checked_distinct(matches, name), queries.filter(~queries.is_in(matches.implode()))])
     rows = queries.replace_strict(ids, np.arange(len(ids)), return_dtype=pl.Int64).to_numpy()
     if len(ids) == len(queries) == len(matches):
         ordered = values if (np.diff(rows) > 0).all() else values[np.argsort(rows)]

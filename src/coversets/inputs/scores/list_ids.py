@@ -19,7 +19,7 @@ def streamed_column(frame: pl.LazyFrame, expression: pl.Expr) -> pl.Series:
 
 
 def coded_ends(frame: pl.LazyFrame, refuse: Refuse, guarded: bool) -> tuple[pl.Series, np.ndarray, np.ndarray]:
-    """The sorted ids, and both columns as rows of them."""
+    """Number the songs: their sorted ids, and the query and match columns as rows of those."""
     ends = ("query", "match")
     for end in ends:
         plain_text(frame.select(end).head(0).collect().to_series())
@@ -30,12 +30,12 @@ def coded_ends(frame: pl.LazyFrame, refuse: Refuse, guarded: bool) -> tuple[pl.S
     codes = [text.to_physical().cast(pl.Int32).fill_null(-1).to_numpy() for text in texts]
     count = max(int(code.max(initial=-1)) for code in codes) + 1
     names = plain_text(pl.Series(np.arange(count, dtype=np.uint32)).cat.to(pl.Categorical(categories)).cast(pl.String))
-    is_blank = np.r_[names.is_null().to_numpy(), True]
-    for end, code in (
-        zip(ends, codes, strict=True) if names.has_nulls() or any(text.has_nulls() for text in texts) else ()
-    ):
-        for row in np.flatnonzero(is_blank[code])[:1]:
-            refuse(int(row), f"the {end} is missing")
+    if names.has_nulls() or any(text.has_nulls() for text in texts):
+        is_blank = np.r_[names.is_null().to_numpy(), True]
+        for end, code in zip(ends, codes, strict=True):
+            blank_rows = np.flatnonzero(is_blank[code])
+            if len(blank_rows):
+                refuse(int(blank_rows[0]), f"the {end} is missing")
     if names.head(100).str.contains(_PLAIN_INTEGER).all() and names.str.contains(_PLAIN_INTEGER).all():
         return _recoded(names.cast(pl.Int64), codes)
     is_ascii = names.str.len_bytes().sum() == names.str.len_chars().sum()
@@ -44,7 +44,7 @@ def coded_ends(frame: pl.LazyFrame, refuse: Refuse, guarded: bool) -> tuple[pl.S
 
 
 def _as_row_numbers(frame: pl.LazyFrame, ends: tuple[str, str]) -> list[np.ndarray] | None:
-    """Both columns, if they hold small whole numbers and nothing else. `007` is text."""
+    """Both columns as integers, if they hold small whole numbers and nothing else. `007` is text."""
     codes = []
     for end in ends:
         kind, numbers = frame.collect_schema()[end], pl.col(end).cast(pl.Int32, strict=False)
@@ -63,6 +63,7 @@ def _as_row_numbers(frame: pl.LazyFrame, ends: tuple[str, str]) -> list[np.ndarr
 
 
 def _recoded(names: pl.Series, codes: list[np.ndarray]) -> tuple[pl.Series, np.ndarray, np.ndarray]:
+    """The sorted, distinct names that are in use, and both columns of codes as rows of those."""
     used = np.zeros(len(names), bool)
     for code in codes:
         used[code] = True

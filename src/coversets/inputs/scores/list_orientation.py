@@ -12,6 +12,7 @@ _SAMPLE_ROWS = 100_000
 def lists_hold_similarities(
     queries: np.ndarray, matches: np.ndarray, values: np.ndarray, claimed: str | None, name: str, *, best_first: bool
 ) -> bool:
+    """Whether high values are close. A `claimed` kind wins, with a warning if the values look like the opposite."""
     sample = queries[:_SAMPLE_ROWS], matches[:_SAMPLE_ROWS], values[:_SAMPLE_ROWS]
     side = (
         _self_match_side(*sample)
@@ -28,7 +29,10 @@ def lists_hold_similarities(
 
 
 def _self_match_side(queries: np.ndarray, matches: np.ndarray, values: np.ndarray) -> int:
-    """1 if high is close, -1 if low is, 0 if this does not tell. Zero and -1 can be fillers."""
+    """Which end is close, by songs' matches with themselves: 1 if high, -1 if low, 0 if they do not tell.
+
+    Zero and -1 can be fillers.
+    """
     own, others = (values[chosen & np.isfinite(values)] for chosen in (queries == matches, queries != matches))
     if not len(own) or not len(others) or np.isin(own, (0, -1)).all() or others.min() == others.max():
         return 0
@@ -37,13 +41,17 @@ def _self_match_side(queries: np.ndarray, matches: np.ndarray, values: np.ndarra
 
 
 def _order_side(queries: np.ndarray, matches: np.ndarray, values: np.ndarray) -> int:
+    """Which end is close, by the order within lists: 1 if values only fall, -1 if they only rise, else 0."""
     within = (queries[1:] == queries[:-1]) & (queries != matches)[1:] & (queries != matches)[:-1]
     falls, rises = (within & (values[1:] < values[:-1])).sum(), (within & (values[1:] > values[:-1])).sum()
     return int(falls > 0 and not rises) - int(rises > 0 and not falls)
 
 
 def _mutual_side(queries: np.ndarray, matches: np.ndarray, values: np.ndarray) -> int:
-    """A song's nearest list it back more often than the last in its list do."""
+    """Which end is close, by mutual pairs: 1 if high, -1 if low, 0 if they do not tell.
+
+    A song's nearest list it back more often than the last in its list do.
+    """
     pairs = pl.DataFrame({"query": queries, "match": matches, "value": values}).filter(
         pl.col("value").is_finite(), pl.col("query") != pl.col("match"), pl.col("match").is_in(np.unique(queries))
     )

@@ -31,7 +31,10 @@ def from_table(table: Table, kind: str | None) -> Lists:
 def from_frame(
     frame: pl.LazyFrame, kind: str | None, name: str | Path, refuse: Refuse, *, guarded: bool = False
 ) -> Lists:
-    """The frame has our column names. It is read a column at a time, so that only compact arrays are held."""
+    """Read neighbour lists from a frame that has our column names.
+
+    It is read a column at a time, so that only compact arrays are held.
+    """
     columns = frame.collect_schema().names()
     column = next((column for column in (kind, *VALUE_COLUMNS) if column in VALUE_COLUMNS and column in columns), None)
     if column is None:
@@ -53,7 +56,10 @@ def from_pairs(
     songs: pl.DataFrame, queries: np.ndarray, matches: np.ndarray, values: np.ndarray, kind: str | None, name: str,
     stated: str | None = None, *, best_first: bool = True,
 ) -> Lists:  # fmt: skip
-    """`stated` is what the format says that the values are. `best_first` is whether lists may be in rank order."""
+    """Make neighbour lists of scored pairs of rows, and settle whether the scores are distances or similarities.
+
+    `stated` is what the format says that the values are. `best_first` is whether lists may be in rank order.
+    """
     if kind not in (None, "neighbours", "distance", "similarity"):
         raise OptionError(f"{name}: holds neighbour lists, not {kind}")
     values = values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
@@ -68,7 +74,7 @@ def from_pairs(
 
 
 def from_sparse(matrix: Any, kind: str | None, name: str) -> Lists:
-    """Stored entries are the known pairs, zeros included."""
+    """Read neighbour lists from a sparse matrix. Stored entries are the known pairs, zeros included."""
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not 0 < matrix.shape[0] <= MAX_SONGS:
         raise InputError(f"{name}: a sparse matrix must be square, with 1 to {MAX_SONGS:,} rows, not {matrix.shape}")
     if matrix.dtype.kind not in "biuf":
@@ -78,7 +84,10 @@ def from_sparse(matrix: Any, kind: str | None, name: str) -> Lists:
 
 
 def from_search_results(values: np.ndarray, indices: np.ndarray, kind: str | None, name: str) -> Lists:
-    """The two arrays of a FAISS or scikit-learn search, in either order. Row `i` is song `i`, and -1 is no match."""
+    """Read neighbour lists from the two arrays of a FAISS or scikit-learn search, in either order.
+
+    Row `i` is song `i`, and -1 is no match.
+    """
     if values.dtype.kind in "iu" and indices.dtype.kind == "f":
         values, indices = indices, values
     if values.shape != indices.shape or values.ndim != 2 or indices.dtype.kind not in "iu" or not values.size:

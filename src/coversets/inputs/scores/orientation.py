@@ -10,16 +10,18 @@ from scipy.special import ndtri
 from coversets.core.errors import InputError
 from coversets.runtime.progress import log
 
-_SAMPLES = (200, 600)  # Songs. The larger is looked at only if the smaller leaves it open.
-_CLEAR = 3.0
+_SAMPLE_SIZES = (200, 600)  # Songs. The larger is looked at only if the smaller leaves it open.
+_CLEAR_LEAN = 3.0
 
 
 def holds_similarities(values: np.ndarray, kind: str | None, name: str) -> bool:
+    """Whether high values are close. A given `kind` wins, with a warning if the values look like the opposite."""
     if len(values) == 1:
         return kind == "similarity"
-    for sample in _SAMPLES:
+    for sample in _SAMPLE_SIZES:
         # A leading block holds whole sets more often than a scattered sample does.
-        side, is_sure = _side(np.array(values[:sample, :sample], np.float64), sample >= min(len(values), _SAMPLES[-1]))
+        block = np.array(values[:sample, :sample], np.float64)
+        side, is_sure = _close_side(block, sample >= min(len(values), _SAMPLE_SIZES[-1]))
         if kind is not None:
             if side == (-1 if kind == "similarity" else 1):
                 other = "similarities" if side > 0 else "distances"
@@ -32,8 +34,8 @@ def holds_similarities(values: np.ndarray, kind: str | None, name: str) -> bool:
     )
 
 
-def _side(block: np.ndarray, is_all: bool) -> tuple[int, bool]:
-    """1 if high looks close, -1 if low does, or 0; and whether that is sure enough to act on."""
+def _close_side(block: np.ndarray, is_all: bool) -> tuple[int, bool]:
+    """Which end looks close (1 if high, -1 if low, or 0), and whether that is sure enough to act on."""
     diagonal = block.diagonal().copy()
     block[~np.isfinite(block)] = np.nan
     np.fill_diagonal(block, np.nan)
@@ -43,13 +45,14 @@ def _side(block: np.ndarray, is_all: bool) -> tuple[int, bool]:
     if by_diagonal and is_all and np.nanmax(block) == np.nanmin(block):
         return 0, True  # All pairs are alike, so it makes no difference.
     lean = _lean(block)
-    if by_diagonal * lean >= min(_CLEAR, len(block) / 4):
+    if by_diagonal * lean >= min(_CLEAR_LEAN, len(block) / 4):
         return by_diagonal, True
-    return int(np.sign(lean)) * (abs(lean) >= _CLEAR), not np.isfinite(diagonal).any() and abs(lean) >= 2 * _CLEAR
+    is_sure = not np.isfinite(diagonal).any() and abs(lean) >= 2 * _CLEAR_LEAN
+    return int(np.sign(lean)) * (abs(lean) >= _CLEAR_LEAN), is_sure
 
 
 def _diagonal_side(block: np.ndarray, diagonal: np.ndarray) -> int:
-    """1 if a song scores itself above nearly all others, -1 if below, else 0."""
+    """Which end is close, by the diagonal: 1 if a song scores itself above nearly all others, -1 if below, else 0."""
     known = (~np.isnan(block[np.isfinite(diagonal)])).sum()
     for side in (-1, 1):
         if known and (side * (diagonal[:, None] - block)[np.isfinite(diagonal)] >= 0).sum() >= 0.97 * known:
@@ -71,11 +74,16 @@ def _lean(block: np.ndarray) -> float:
         12 * len(values)
     )
     # A reciprocal or an exponential can put the long tail on the far side, but cannot undo triangles.
-    return float(triangles if abs(triangles) > 2 * _CLEAR else triangles + np.clip(skew, -2 * _CLEAR, 2 * _CLEAR))
+    if abs(triangles) > 2 * _CLEAR_LEAN:
+        return float(triangles)
+    return float(triangles + np.clip(skew, -2 * _CLEAR_LEAN, 2 * _CLEAR_LEAN))
 
 
 def _without_song_effects(values: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Symmetric, with rows and columns of mean 0 and deviation about 1."""
+    """The values less each song's own level and spread.
+
+    The result is symmetric, with rows and columns of mean 0 and deviation about 1.
+    """
     values = values / (np.abs(values).max() or 1)
     for _ in range(6):
         counts = np.maximum(1, known.sum(axis=1, keepdims=True))
@@ -87,6 +95,7 @@ def _without_song_effects(values: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 
 def _normal_ranks(rows: np.ndarray) -> np.ndarray:
+    """Each value as the normal quantile of its rank within its row. NaN stays so."""
     normal = np.full_like(rows, np.nan)
     for row, values in zip(normal, rows, strict=True):
         known = values[~np.isnan(values)]
