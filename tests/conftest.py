@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import settings
 
@@ -91,3 +92,33 @@ def made_up_chroma(size, frames=300):
         played = tune[np.linspace(0, len(tune) - 1, int(frames * random.uniform(0.85, 1.15))).astype(int)]
         chromas[str(row)] = np.roll(played, random.integers(12), axis=1) + 0.3 * random.random(played.shape)
     return chromas, works
+
+
+def catalogue(sets=40, lone=80, seed=0):
+    """Unit vectors of clear sets of three among lone songs, in a random order, with ids and works."""
+    random = np.random.default_rng(seed)
+    works = random.permutation(np.r_[np.repeat(np.arange(sets), 3), sets + np.arange(lone)])
+    vectors = random.normal(size=(sets + lone, 64))[works] + 0.35 * random.normal(size=(len(works), 64))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors.astype(np.float32), np.array([f"t{row:03}" for row in range(len(works))]), works
+
+
+def nearest_lists(vectors, ids, queries=slice(None), depth=10):
+    """The table of the `queries`' nearest among all of these songs."""
+    distances = (1 - vectors @ vectors.T + 9 * np.eye(len(vectors)))[queries]
+    nearest = np.argsort(distances, axis=1)[:, :depth]
+    values = np.take_along_axis(distances, nearest, 1).ravel()
+    return pl.DataFrame({"query": np.repeat(ids[queries], depth), "match": ids[nearest].ravel(), "distance": values})
+
+
+def as_input(kind, vectors, ids):
+    """The arguments of `find` for these songs as `embeddings`, a `matrix` or `lists`."""
+    if kind == "lists":
+        return {"source": nearest_lists(vectors, ids)}
+    return {"source": vectors, "ids": ids, "kind": "embeddings"} | (
+        {"source": 1 - vectors @ vectors.T, "kind": "distance"} if kind == "matrix" else {}
+    )
+
+
+def set_ids(result):
+    return {frozenset(cover_set.members): cover_set.id for cover_set in result.sets}

@@ -135,13 +135,13 @@ def test_known_pairs_inform_their_neighbours():
     assert belief([(a, b, 0)]) <= belief(None) < 0.5 < belief([(a, b, 1)])
 
 
-def test_contradictions_and_strangers_are_named():
+def test_contradictions_and_strangers_are_named(caplog):
     distances, works = planted()
     ids = [f"s{row}" for row in range(len(works))]
     with pytest.raises(coversets.InputError, match="'s1' and 's3' differ, but 's1' = 's2' = 's3'"):
         coversets.find(distances, ids=ids, known=[("s1", "s2", 1), ("s3", "s2", 1), ("s1", "s3", 0)])
-    with pytest.raises(coversets.InputError, match="'nobody' is not a song"):
-        coversets.find(distances, ids=ids, known=[("s1", "nobody", 1)])
+    coversets.find(distances, ids=ids, known=[("s1", "nobody", 1)])
+    assert "1 decision, such as that on 'nobody'" in caplog.text
 
 
 def test_a_higher_minimum_trades_recall_for_precision():

@@ -57,4 +57,8 @@ def test_the_plugin_with_the_real_beets(beet, tmp_path):
     beet("coversets", "--write", "^title:lone")
     assert beet("ls", "-f", "$title", "coverset:1..", "title+").split() == ["cover", "hit"]
     assert mutagen.File(tmp_path / "music/cover.flac")["COVERSET_ORIGINAL"] == ["The hits"]
+    assert beet("coversets", "title:cover").count("\n") == 1 and beet("ls", "-f", "$coverset", "title:cover") == "1\n"
+    beet("modify", "-y", "-M", "-W", "title:jazz", "mb_workid=w1")
+    beet("coversets", "title:jazz")
+    assert beet("ls", "-f", "$title $coverset", "coverset:2..").split() == ["jazz", "2"]
     assert [path.stem for path in sorted(before) if files()[path] != before[path]] == ["cover", "hit"]

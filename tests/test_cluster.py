@@ -59,7 +59,7 @@ def test_a_cluster_gives_the_local_result(dask, music, tmp_path, monkeypatch):
     assert (tmp_path / "there/ranking.csv").read_bytes() == (tmp_path / "here/ranking.csv").read_bytes()
     for source in (lists_of(5000)[0], vectors_of(1000)[0], vectors_of(21_000)[0]):
         assert coversets.find(source, cluster=client).ranking(3).equals(coversets.find(source).ranking(3))
-    assert names == {"read_audio_file", "_score", "_score_block", "_nearest_in_block", "_exact_block"}
+    assert names == {"ingest_audio", "_score", "_score_block", "_nearest_in_block", "_exact_block"}
 
 
 def test_a_worker_killed_midway_changes_nothing(dask):
@@ -83,8 +83,8 @@ def test_a_file_that_workers_cannot_see_is_an_error(dask, music):
 
         from coversets.library import ingest_task
 
-        ingest_task.real = getattr(ingest_task, "real", ingest_task.heard)
-        ingest_task.heard = (
+        ingest_task.real = getattr(ingest_task, "real", ingest_task.ingested)
+        ingest_task.ingested = (
             (lambda _, analysis: ingest_task.real(Path("elsewhere"), analysis)) if is_hidden else ingest_task.real
         )
 

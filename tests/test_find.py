@@ -119,7 +119,7 @@ def test_a_failed_write_leaves_the_earlier_result(tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(result_folder, "ranking_frame", full_disk)
-    with pytest.raises(coversets.InputError, match="No space left"):
+    with pytest.raises(coversets.StorageError, match="No space left"):
         coversets.find(planted(seed=2)[0]).save(tmp_path)
     assert before == {path.name: path.read_bytes() for path in tmp_path.iterdir()}
 

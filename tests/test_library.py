@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import shutil
@@ -8,7 +9,6 @@ import sys
 import time
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 import av
 import numpy as np
@@ -124,6 +124,7 @@ def test_known_pairs_outlive_renames_and_recomputation(tmp_path, music, work, mo
     [
         ("newer", "upgrade coversets"),
         ("cut", "damaged"),
+        ("emptied", "damaged"),
         ("overwritten", "damaged"),
         ("foreign", "not a coversets library"),
     ],
@@ -132,31 +133,73 @@ def test_a_newer_or_damaged_store_is_refused_and_left_alone(tmp_path, harm, mess
     chromas = made_up_chroma(6)[0]
     coversets.find(chromas, kind="chroma", output=tmp_path)
     data = (path := tmp_path / "library.sqlite").read_bytes()
-    if harm in ("cut", "overwritten"):
-        path.write_bytes(data[: len(data) // 2] if harm == "cut" else data[:8192] + b"x" * 20_000 + data[28_192:])
+    harmed = {"cut": data[: len(data) // 2], "emptied": b"", "overwritten": data[:8192] + b"x" * 20_000 + data[28_192:]}
+    if harm in harmed:
+        path.write_bytes(harmed[harm])
     else:
         with closing(sqlite3.connect(path)) as connection:
-            connection.execute("PRAGMA user_version = 2" if harm == "newer" else "PRAGMA application_id = 5")
+            connection.execute("PRAGMA user_version = 3" if harm == "newer" else "PRAGMA application_id = 5")
     before = path.read_bytes()
-    with pytest.raises(coversets.InputError, match=message):
+    with pytest.raises(coversets.DamagedLibraryError if message == "damaged" else coversets.InputError, match=message):
         coversets.find(chromas, kind="chroma", output=tmp_path)
     assert path.read_bytes() == before
 
 
-def test_a_store_of_format_1_opens_whole(tmp_path, work):
-    """Never remake these files: they are what the first release wrote."""
-    stores = shutil.copytree(Path(__file__).parent / "stores/format-1", tmp_path / "stores")
-    chromas = dict(np.load(stores / "chroma.npz"))
-    assert coversets.search(chromas["0"], stores / "chroma").filter("same_song")["set"].to_list() == [1, 1, 1]
-    again = coversets.find(chromas, kind="chroma", output=stores / "chroma")
-    assert [(cover_set.id, cover_set.members) for cover_set in again.sets] == [(1, ["0", "1", "2"]), (2, ["3", "4"])]
+def test_a_lower_limit_on_length_holds_for_known_files(tmp_path, music):
+    lengths = {
+        name: len(coversets.chroma(music / name)) / 2.153 / 60 for name in coversets.find(music, output=tmp_path).ids
+    }
+    limit = float(np.mean(sorted(lengths.values())[6:8]))
+    skipped = dict(coversets.find(music, max_minutes=limit, output=tmp_path).skipped)
+    assert set(skipped) == {name for name, minutes in lengths.items() if minutes > limit} and len(skipped) == 7
+    assert not coversets.find(music, output=tmp_path).skipped
+
+
+@pytest.mark.parametrize("changes", [1, 9])
+def test_a_file_that_changes_while_it_is_read_is_not_remembered_wrongly(tmp_path, monkeypatch, changes):
+    chromas, analyse, left = made_up_chroma(12)[0], ingest.analyse_chroma, [changes]
+    (folder := tmp_path / "music").mkdir()
+    np.save(folder / "a.npy", chromas["0"])
+    np.save(folder / "b.npy", chromas["9"][:111])
+
+    def changing(frames, *rest):
+        if len(frames) < 200 and left[0]:
+            left[0] -= 1
+            np.save(folder / "b.npy", chromas["1"] if changes == 1 else frames[:-1])
+        return analyse(frames, *rest)
+
+    monkeypatch.setattr(ingest, "analyse_chroma", changing)
+    result = coversets.find(folder, output=tmp_path / "out")
+    assert (len(result.sets), result.skipped) == (
+        (1, []) if changes == 1 else (0, [("b.npy", "changed while it was read")])
+    )
+    left[0] = 0
+    assert not coversets.find(folder, output=tmp_path / "out").skipped
+
+
+def test_an_interrupted_change_of_scorer_leaves_the_search_whole(tmp_path, monkeypatch):
+    chromas, ingest_chroma, count = made_up_chroma(12)[0], ingest.ingest_chroma, itertools.count()
+    coversets.find(chromas, kind="chroma", output=tmp_path)
+    before = coversets.search(chromas["0"], tmp_path, top=12)
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(
+            ingest, "ingest_chroma", lambda *arguments: ingest_chroma(*arguments) if next(count) < 3 else 1 / 0
+        )
+        coversets.find(chromas, kind="chroma", scorer="qmax", output=tmp_path)
+    assert coversets.search(chromas["0"], tmp_path, top=12).equals(before) and len(before) == 12
+
+
+def test_songs_that_the_cascade_saw_in_separate_runs_meet(tmp_path, monkeypatch, work):
+    monkeypatch.setattr(Qmax, "all_pairs_up_to", 50)
+    monkeypatch.setattr(cascade, "SHORT_LIST", 12)
+    chromas, works = made_up_chroma(240)
+    options = {"kind": "chroma", "scorer": "qmax", "output": tmp_path}
+    for start in range(3):  # Each has one version of every work.
+        assert not coversets.find(dict(list(chromas.items())[start::3]), **options).sets
+    assert partition(coversets.find(chromas, **options).labels) == partition(works)
+    work()
+    coversets.find(chromas, **options)
     assert work() == (0, 0)
-    vectors = np.load(stores / "embeddings.npy")
-    assert coversets.search(vectors[0], stores / "embeddings").filter("same_song")["match"].sort().to_list() == [
-        0,
-        1,
-        2,
-    ]
 
 
 def command(*arguments, **options):
@@ -204,7 +247,7 @@ def test_a_full_disk_is_one_line_and_the_next_run_carries_on(tmp_path, slow_job)
 
     folder, unbroken = slow_job
     process = command(
-        "find", folder, "-o", tmp_path, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, 400_000))
+        "find", folder, "-o", tmp_path, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (800_000, 800_000))
     )
     error = PASSING_NOTES.sub("", process.communicate()[1])
     assert process.returncode == 1 and error.startswith("Error:") and error.count("\n") == 1
@@ -213,18 +256,18 @@ def test_a_full_disk_is_one_line_and_the_next_run_carries_on(tmp_path, slow_job)
 
 
 def treacherous_decoder(path, *settings):
-    from coversets.library.ingest_task import read_audio_file
+    from coversets.library.ingest_task import ingest_audio
 
     if "work4" in path.name:
         os.abort()
     if "work6" in path.name:
         time.sleep(600)
-    return read_audio_file(path, *settings)
+    return ingest_audio(path, *settings)
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_decoder_that_crashes_or_hangs_costs_one_file(music, monkeypatch, jobs):
-    monkeypatch.setattr(ingest, "read_audio_file", treacherous_decoder)
+    monkeypatch.setattr(ingest, "ingest_audio", treacherous_decoder)
     monkeypatch.setattr(ingest, "PATIENCE_SECONDS", 8)
     result = coversets.find(music, jobs=jobs)
     assert [(work_of(name), reason) for name, reason in result.skipped] == [

@@ -37,11 +37,13 @@ class CoversetsPlugin(BeetsPlugin):
         return [command]
 
     def _run(self, library: Any, options: Any, query: list[str]) -> None:
-        items = {Path(os.fsdecode(item.path)): item for item in library.items(query)}
+        """Compare the whole library, and update the tracks that the query chooses."""
+        items = {Path(os.fsdecode(item.path)): item for item in library.items()}
+        chosen = {item.id for item in library.items(query)}
         present = {path: item for path, item in items.items() if path.is_file()}
-        if not present:
+        if not chosen or not present:
             raise ui.UserError(
-                "none of the tracks' files is there: is the music mounted?" if items else "no tracks match"
+                "none of the tracks' files is there: is the music mounted?" if chosen else "no tracks match"
             )
         if len(present) < len(items):
             self._log.warning("{} files are missing, and keep their fields", len(items) - len(present))
@@ -56,13 +58,14 @@ class CoversetsPlugin(BeetsPlugin):
         )
         try:
             result = self._find(list(present), tracks, options.known, folder)
-        except coversets.InputError as error:
+        except coversets.CoversetsError as error:
             raise ui.UserError(printable(str(error))) from error
         for name, reason in result.skipped:
             self._log.warning("skipped {}: {}", printable(name), reason)
         with library.transaction():
             for name, fields in _fields_of(result, tracks):
-                self._apply(tracks[name], fields, options)
+                if tracks[name].id in chosen:
+                    self._apply(tracks[name], fields, options)
         ui.print_(
             printable(f"{len(result.sets)} sets among {len(result.labels)} tracks: open {folder / 'report.html'}")
         )

@@ -1,19 +1,21 @@
 """`compare`: are these two recordings one song?"""
 
 from dataclasses import dataclass, field
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from coversets.audio.analysis import Analysis, analyse, from_chroma
+from coversets.audio.analysis import Analysis, analyse, analyse_chroma
 from coversets.core.alignment import signed_semitones
 from coversets.core.defaults import LONGEST_MINUTES
 from coversets.core.errors import InputError, OptionError
-from coversets.core.features import CHROMA, HARMONY, VIEWS, FeatureKind
-from coversets.inputs.recordings.chroma_files import CHROMA_SUFFIXES, Chroma, read_chroma, twelve_bins
-from coversets.library.ingest import check_frame_rate
+from coversets.core.features import HARMONY, VIEWS, FeatureKind
+from coversets.inputs.recordings.chroma_files import twelve_bins
+from coversets.inputs.recordings.files import is_chroma_file
+from coversets.inputs.recordings.frame_rate import FrameRate, check_frame_rate, chroma_of_item, frame_rate_for
 from coversets.matching.copies import are_copies
 from coversets.matching.relations import alignment_of
 from coversets.matching.scorers import SCORERS
@@ -50,20 +52,19 @@ def compare(
 ) -> Comparison:
     """Compare two audio files, chroma files or chroma arrays.
 
-    `frame_rate` is that of chroma, and by default what it states, or else that of `coversets.chroma`. `report` is
+    `frame_rate` is that of chroma, and by default what it states, or else a guess. `report` is
     where to write a page that shows and plays the pair.
     """
     check_frame_rate(frame_rate)
     if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
         raise OptionError(f"{report}: a report's name must end in .html")
-    is_audio = [
-        isinstance(item, str | PathLike) and Path(item).suffix.lower() not in CHROMA_SUFFIXES for item in (a, b)
+    items = [
+        Path(item) if isinstance(item, str | PathLike) else twelve_bins(np.asarray(item), name)
+        for item, name in zip((a, b), "AB", strict=True)
     ]
-    feature = VIEWS if all(is_audio) else HARMONY
-    analyses = [
-        _analysis(item, name, feature if audio else None, frame_rate)
-        for item, name, audio in zip((a, b), "AB", is_audio, strict=True)
-    ]
+    chromas = [item for item in items if not isinstance(item, Path) or is_chroma_file(item)]
+    rate, feature = frame_rate_for(chromas, None, frame_rate, are_few=True), HARMONY if chromas else VIEWS
+    analyses = [_analysis(item, name, feature, rate) for item, name in zip(items, "AB", strict=True)]
     scorer, views = SCORERS["auto"], [analysis.features[0] for analysis in analyses]
     songs = (scorer.song([frames]) for frames in sorted(views, key=np.ndarray.tobytes))
     probability = float(scorer.probability(np.array(scorer.distance(*songs))))
@@ -81,19 +82,16 @@ def compare(
         files = [Path(item if isinstance(item, str | PathLike) else name) for item, name in ((a, "A"), (b, "B"))]
         title = "Copies of one recording" if comparison.duplicate else "One song" if same_song else "Different songs"
         songs_shown = list(zip(files, (analysis.tags for analysis in analyses), strict=True))
-        write_pair_report(Path(report), title, comparison.probability, alignment, songs_shown, is_audio=all(is_audio))
+        write_pair_report(Path(report), title, comparison.probability, alignment, songs_shown, is_audio=not chromas)
     return comparison
 
 
-def _analysis(item: Any, name: str, audio_feature: FeatureKind | None, frame_rate: float | None) -> Analysis:
-    is_path = isinstance(item, str | PathLike)
-    if audio_feature is None:
-        chroma = read_chroma(Path(item)) if is_path else Chroma(twelve_bins(np.asarray(item), name), None)
+def _analysis(item: Path | np.ndarray, name: str, feature: FeatureKind, rate: FrameRate) -> Analysis:
+    if isinstance(item, Path) and not is_chroma_file(item):
+        analysis = partial(analyse, item, feature, LONGEST_MINUTES)
+    else:
+        analysis = partial(analyse_chroma, *rate.timed(chroma_of_item(item, None)), feature, LONGEST_MINUTES)
     try:
-        if audio_feature is not None:
-            return analyse(Path(item), audio_feature, LONGEST_MINUTES)
-        return Analysis(
-            from_chroma(chroma.frames, frame_rate or chroma.rate or CHROMA.rate, VIEWS, LONGEST_MINUTES), b"", {}
-        )
+        return analysis()
     except InputError as error:
-        raise InputError(f"{item if is_path else name}: {error}") from error
+        raise InputError(f"{item if isinstance(item, Path) else name}: {error}") from error

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from coversets.api.collect import Scoring, collect
 from coversets.api.result import Result
 from coversets.core.defaults import checked_top
 from coversets.core.errors import InputError, OptionError
@@ -22,6 +21,7 @@ from coversets.inputs.labels.works import labels_for, original_flags
 from coversets.inputs.loaded import Recordings
 from coversets.inputs.results import SavedResult, read_result
 from coversets.inputs.sources import load, paths_in
+from coversets.library.admission import Scoring, collect
 from coversets.outputs.files import staged
 from coversets.report.page import read_page, write_page
 from coversets.runtime.progress import log, step
@@ -129,7 +129,9 @@ def _parts(run: Any, top: int | None, kind: str | None, ids: Any) -> _Parts:
         ours = as_lists(ranked_blocks(scores, run.grouping, depth))
         is_full = depth >= scores.size - 1
         theirs = full_lists(scores) if is_full else as_lists(ranked_blocks(scores, input_order(scores.size), depth))
-        return _Parts(run.collection.songs["id"], ours, run.labels, run.originals.is_original, theirs, _asked(scores))
+        return _Parts(
+            run.collection.songs["id"], ours, run.labels, run.songs["is_original"].to_numpy(), theirs, _asked(scores)
+        )
     if len(paths := paths_in(run)) == 1 and (paths[0] / SETS).is_file():
         with step("Reading the result"):
             saved = read_result(paths[0])
@@ -141,7 +143,7 @@ def _parts(run: Any, top: int | None, kind: str | None, ids: Any) -> _Parts:
     loaded = load(run, kind=kind, ids=ids)
     if isinstance(loaded, Recordings):
         raise InputError(f"{run}: holds recordings, not a result or scores: run `coversets find` on it first")
-    collection = collect(loaded, Scoring(metric="cosine"))[0]
+    collection = collect(loaded, Scoring(metric="cosine"))
     return _Parts(collection.songs["id"], full_lists(collection.scores), asked=_asked(collection.scores))
 
 

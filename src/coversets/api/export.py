@@ -3,13 +3,15 @@
 from os import PathLike
 from pathlib import Path
 
+from coversets.api.library import Library
 from coversets.core import layout
 from coversets.core.errors import InputError, OptionError
 from coversets.inputs.results import read_result
 from coversets.outputs.exports import WRITERS, write_playlists
-from coversets.outputs.files import refuse_replacing, staged
+from coversets.outputs.files import guarded_frame, refuse_replacing, staged, write_csv
+from coversets.runtime.progress import step
 
-FORMATS = (*WRITERS, "m3u8")
+FORMATS = (*WRITERS, "m3u8", "decisions")
 
 
 def export(folder: str | PathLike[str], path: str | PathLike[str], *, format: str) -> None:
@@ -17,10 +19,15 @@ def export(folder: str | PathLike[str], path: str | PathLike[str], *, format: st
     folder, path, format = Path(folder), Path(path), {"m3u": "m3u8"}.get(format.lower(), format.lower())
     if format not in FORMATS:
         raise OptionError(f"unknown format {format!r}: choose from {', '.join(FORMATS)}")
-    saved = read_result(folder)
     refuse_replacing(path, [folder / name for name in (*layout.RESULT_FILES, layout.LIBRARY)])
+    if format == "decisions":
+        with Library(folder) as library, staged(path.parent) as stage:
+            write_csv(stage / path.name, [guarded_frame(library.decisions())])
+        return
+    with step("Reading the result"):
+        saved = read_result(folder)
     if format != "m3u8":
-        with staged(path.parent) as stage:
+        with step("Writing"), staged(path.parent) as stage:
             WRITERS[format](stage / path.name, saved.songs, saved.ranking)
         return
     if (root := saved.audio_root()) is None:

@@ -1,6 +1,5 @@
 """`find`: from any input to sets, a ranking and likely originals."""
 
-import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -11,24 +10,29 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from coversets.api.collect import Scoring, collect
 from coversets.api.methods import check_fits, checked_parameters, run_method
 from coversets.api.result import Result
 from coversets.core import layout
-from coversets.core.collection import Known
 from coversets.core.defaults import MAX_MINUTES, TOP, checked_top
-from coversets.core.errors import InputError
-from coversets.core.paths import absolute
-from coversets.inputs.labels.ids import locate
-from coversets.inputs.labels.known import known_for, read_known, with_own_ids
-from coversets.inputs.loaded import Loaded, Recordings, Vectors
-from coversets.inputs.sources import load, paths_in
-from coversets.library.catalogue import lasting_set_ids, merged_known, write_catalogue
-from coversets.library.database import Database, sole_writer
-from coversets.library.files import has_files_below
+from coversets.core.errors import InputError, OptionError, UnclearKindError
+from coversets.core.paths import absolute, is_empty_folder
+from coversets.inputs.labels.ids import Ids, locate, read_ids
+from coversets.inputs.labels.known import read_known, read_originals
+from coversets.inputs.loaded import Loaded
+from coversets.inputs.sources import load, load_embeddings, paths_in
+from coversets.library import decisions
+from coversets.library.admission import Admitted, Scoring, admit
+from coversets.library.changes import note_reported
+from coversets.library.files import has_files_below, stamp_of
+from coversets.library.format1 import adopt_sets
+from coversets.library.holdings import runs_to_set_aside
+from coversets.library.outcome import Outcome, constraints, inferred_pairs, numbered, original_turns, songs_table
+from coversets.library.publishing import publish
+from coversets.library.saved import SavedRun
+from coversets.library.statements import Statements, warn_of_waiting
+from coversets.library.store import Store
 from coversets.matching.relations import relations
-from coversets.originals.choice import check_rule, likely_originals
-from coversets.originals.copies import representatives
+from coversets.originals.choice import check_rule
 from coversets.outputs.folder import check_writable
 from coversets.runtime import tasks
 from coversets.runtime.progress import step
@@ -41,6 +45,7 @@ def find(
     method: str = "auto",
     ids: Any = None,
     known: Any = None,
+    originals: Any = None,
     presumed: Sequence[tuple[str, str]] = (),
     scorer: str = "auto",
     metric: str = "auto",
@@ -51,6 +56,7 @@ def find(
     max_minutes: float = MAX_MINUTES,
     exhaustive: bool = False,
     output: str | PathLike[str] | None = None,
+    add: bool = False,
     top: int = TOP,
     report: bool = True,
     command: str | None = None,
@@ -70,11 +76,14 @@ def find(
     method, **parameters
         The method and its parameters. `auto` needs none, and takes `min_probability`.
     ids
-        Names for the rows of a bare array: a sequence, a list file, or a table with an `id` column and maybe `year`.
+        Names for the rows of a bare array: a sequence, a list file, or a table with an `id` column. Its other columns,
+        such as `year`, go into the result.
     known
         Pairs to obey: a table of `a, b, same`, or a sequence of such triples.
+    originals
+        Songs that are their set's original: a sequence of ids, a list file, or a table with an `id` column.
     presumed
-        Pairs of ids to take as one song for this run only, unless `known` says otherwise. A library keeps `known`.
+        Pairs of ids to take as one song for this run only, unless `known` says otherwise.
     scorer
         For audio and chroma: `auto`, `qmax`, `dmax` or `ellis`.
     metric
@@ -92,7 +101,10 @@ def find(
     exhaustive
         Compare all pairs of recordings, however many there are.
     output, top, report
-        A result folder to write, as by `Result.save`. Its library is used and kept up as the work goes.
+        A result folder to write, as by `Result.save`. Its library is used and kept up as the work goes. It keeps
+        `known`, `originals`, the columns of `ids` and the sets' ids for later runs.
+    add
+        Add the input to the songs that the library of `output` holds, instead of replacing them.
     command
         What the report tells its reader to run, with `decisions.csv`, after a review.
     jobs
@@ -107,84 +119,119 @@ def find(
     >>> find((works[:, None] != works) + noise, kind="distance").sets[0].members
     [0, 1, 2]
     """
-    parameters, scoring = (
-        checked_parameters(method, parameters),
+    parameters = checked_parameters(method, parameters)
+    scoring, folder = (
         Scoring(scorer, metric, max_minutes, frame_rate, exhaustive),
+        None if output is None else Path(output),
     )
     check_rule(original)
     checked_top(top)
-    pairs, folder = None if known is None else read_known(known), None if output is None else Path(output)
-    if folder is not None:
-        check_writable(
-            folder, [*paths_in(source), *(Path(given) for given in (ids, known) if isinstance(given, str | PathLike))]
-        )
+    if add and not folder:
+        raise OptionError("add needs an output folder, whose library the input is added to")
+    if folder:
+        tables = [Path(given) for given in (ids, known, originals) if isinstance(given, str | PathLike)]
+        check_writable(folder, [*paths_in(source), *tables])
+    ids = None if ids is None else read_ids(ids)
+    told = _statements(known, originals, ids)
+    options = {"ids": ids, "exclude": [exclude] if isinstance(exclude, str) else exclude, "array": array}
     with ExitStack() as stack:
         stack.enter_context(tasks.using(jobs, cluster))
-        loaded = load(
-            source, kind=kind, ids=ids, exclude=[exclude] if isinstance(exclude, str) else exclude, array=array
-        )
+        if folder and (folder / layout.LIBRARY).exists():
+            store = stack.enter_context(Store.for_run(folder))
+            loaded = _loaded_for(store, source, kind, add, options)
+        else:  # Input that cannot be read leaves no folder behind.
+            loaded = load(source, kind=kind, **options)
+            store = stack.enter_context(Store.for_run(folder)) if folder else Store.new()
         check_fits(method, len(loaded.songs))
-        if pairs is not None:  # A mistake in the pairs should not wait for the scoring.
-            pairs = with_own_ids(loaded.songs["id"], pairs)
-            known_for(loaded.songs["id"], pairs)
-        if folder is not None:
-            stack.enter_context(sole_writer(folder))
-        database = _library(loaded, folder, paths_in(source))
+        if folder:
+            adopt_sets(store, loaded, add=add)
         with step("Finding sets"):
-            result = _solve(loaded, scoring, database, pairs, presumed, method, parameters, original)
-        result = result if command is None else replace(result, command=command)
-        if folder is not None:
-            result.write(folder, top, report)
+            admitted = admit(store, loaded, scoring, told, add=add)
+            last_decision = decisions.last_number(store)
+            outcome = _solved(store, admitted, presumed, method, parameters, original)
+        if not folder:
+            return Result(outcome, store, command=command)
+        set_aside = runs_to_set_aside(store, outcome.rows_by_key >= 0, is_adding=add)
+        with step("Saving to the library"):
+            outcome, changes = publish(store, outcome, top, set_aside, last_decision)
+        result = Result(outcome, store, changes, command)
+        result.write(folder, top, report)
+        note_reported(store, outcome.keys, outcome.songs)
         return result
 
 
-def _library(loaded: Loaded, folder: Path | None, inputs: list[Path]) -> Database | None:
-    if isinstance(loaded, Recordings):
-        database = Database(folder and folder / layout.LIBRARY)
-        for empty in (absolute(path) for path in inputs if path.is_dir() and not any(path.iterdir())):
-            if has_files_below(database, os.fsencode(empty / "x")[:-1]):
-                database.close()
-                raise InputError(f"{empty}: is empty, but the library has songs from it: is it mounted?")
-        return database
-    return Database(folder / layout.LIBRARY) if folder and isinstance(loaded, Vectors) else None
+def _statements(known: Any, originals: Any, ids: Ids | None) -> Statements:
+    return Statements(
+        None if known is None else read_known(known),
+        None if originals is None else read_originals(originals),
+        None if ids is None else ids.table,
+        {
+            option: stamp_of(Path(given).stat())
+            for option, given in (("known", known), ("originals", originals))
+            if isinstance(given, str | PathLike)
+        },
+    )
 
 
-def _solve(
-    loaded: Loaded, scoring: Scoring, database: Database | None, pairs: pl.DataFrame | None,
-    presumed: Sequence[tuple[str, str]], method: str, parameters: dict[str, Any], original: str,
-) -> Result:  # fmt: skip
-    collection, cache = collect(loaded, scoring, database)
-    scores, names, digests = collection.scores, collection.songs["id"], collection.digests
-    if pairs is not None:  # A pair with a skipped file has nothing to say.
-        pairs = pairs.filter(pl.all_horizontal(pl.col("a", "b").is_in(names.cast(pl.String).implode())))
-    if database is not None and digests is not None:
-        pairs = merged_known(database, names, digests, pairs)
-    given, copy_of = Known() if pairs is None else known_for(names, pairs), None
-    known = given
-    if presumed:
-        rows = locate(pl.Series([str(name) for pair in presumed for name in pair]), names).reshape(-1, 2)
-        known = known.with_same(rows[(rows >= 0).all(axis=1)], scores.size)
-    if cache is not None:
-        heard, copies = relations(cache, scores, known)
-        known = heard if method == "auto" else known  # The papers' methods stay as they were published.
-    grouping = run_method(method, scores, known, parameters)
-    labels, set_ids = _numbered(grouping.labels, names)
-    if cache is not None:
-        copy_of = representatives(copies, labels, collection.songs)
-    if database is not None and digests is not None:
-        set_ids = lasting_set_ids(database, digests, labels, set_ids)
-        write_catalogue(database, pl.DataFrame([names, digests, pl.Series("set", set_ids[labels]).replace(0, None)]))
-        database.save()
-    originals = likely_originals(labels, scores, collection.songs, original, copy_of)
-    return Result(collection, replace(grouping, labels=labels), originals, method, set_ids, copy_of, cache, given)
+def _loaded_for(store: Store, source: Any, kind: str | None, add: bool, options: dict[str, Any]) -> Loaded:
+    """Load the input for a library. A day's addition may be too small to show its kind, which is then the library's."""
+    for path in map(absolute, paths_in(source)):
+        if not add and is_empty_folder(path) and has_files_below(store, path):
+            raise InputError(
+                f"{path}: is empty, but the library has songs from it: is it mounted? "
+                "To go on without it and keep those songs, name the other folders with --add"
+            )
+    if not add or kind is not None or (run := store.settings.run) is None:
+        return load(source, kind=kind, **options)
+    if run.kind == "embeddings":
+        return load_embeddings(source, has_segments=SavedRun(store).has_segments(), **options)
+    try:
+        return load(source, kind="chroma" if run.kind == "chroma" and not paths_in(source) else None, **options)
+    except UnclearKindError:
+        return load(source, kind=run.kind, **options)
 
 
-def _numbered(labels: np.ndarray, ids: pl.Series) -> tuple[np.ndarray, np.ndarray]:
-    """Labels from 0, larger sets first and then by first id, and each label's set id."""
-    sizes = np.bincount(labels)
-    first = np.full(len(sizes), len(labels))
-    np.minimum.at(first, labels, np.arange(len(labels)) if ids.is_sorted() else ids.rank("ordinal").to_numpy() - 1)
-    order = np.argsort(first - sizes * (len(labels) + 1))[: np.count_nonzero(sizes)]
-    renumbered = np.empty(len(sizes), np.int32)
-    renumbered[order] = np.arange(len(order))
-    return renumbered[labels], np.where(sizes[order] > 1, np.arange(1, len(order) + 1), 0)
+def _solved(
+    store: Store, admitted: Admitted, presumed: Sequence[tuple[str, str]], method: str, parameters: dict[str, Any],
+    original_rule: str,
+) -> Outcome:  # fmt: skip
+    collection, rows_by_key = admitted.collection, admitted.rows_by_key
+    scores, ids = collection.scores, collection.songs["id"]
+    check_fits(method, scores.size)
+    warn_of_waiting(store, rows_by_key)
+    stored, marked = decisions.decisions(store), decisions.marked_originals(store)
+    decided = decisions.in_force(stored, rows_by_key[decisions.ends_of(stored)])
+    pairs = {"presumed": _rows_of_pairs(presumed, ids)}
+    if admitted.cache is not None:
+        pairs["copy"], pairs["medley"] = relations(admitted.cache, scores)
+    inferred = inferred_pairs(**pairs)
+
+    grouping = run_method(method, scores, constraints(decided, inferred, scores.size, method), parameters)
+    grouping = replace(grouping, labels=numbered(grouping.labels, ids))
+    run = replace(
+        admitted.run, method=method, parameters=grouping.parameters, original_rule=original_rule,
+        threshold=grouping.threshold, leniency=grouping.leniency, sets_first=grouping.sets_first,
+    )  # fmt: skip
+    turns = original_turns(marked, rows_by_key[marked[:, 0]], scores.size)
+    verdicts = songs_table(run, collection.songs, scores, grouping, inferred, turns)
+    songs = pl.DataFrame([ids, *verdicts, *collection.songs.drop("id")])
+    return Outcome(
+        run,
+        collection,
+        grouping,
+        songs,
+        admitted.keys,
+        rows_by_key,
+        decided,
+        inferred,
+        admitted.sources,
+        admitted.vectors,
+    )
+
+
+def _rows_of_pairs(pairs: Sequence[tuple[str, str]], ids: pl.Series) -> np.ndarray:
+    """The rows of those pairs whose songs are both here."""
+    if not pairs:
+        return np.zeros((0, 2), np.int64)
+    rows = locate(pl.Series([str(name) for pair in pairs for name in pair]), ids).reshape(-1, 2)
+    return rows[(rows >= 0).all(axis=1)]

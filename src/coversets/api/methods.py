@@ -74,6 +74,4 @@ def run_method(name: str, scores: Scores, known: Known, parameters: Parameters) 
     if name == "auto":
         return Auto(scores, known).group(**parameters)
     grouping = METHODS[name](scores).group(**parameters)
-    if len(known.same) + len(known.different):
-        return replace(grouping, labels=constrained(grouping.labels, known, scores))
-    return grouping
+    return replace(grouping, labels=constrained(grouping.labels, known, scores), unconstrained=grouping.labels)

@@ -10,20 +10,26 @@ import numpy as np
 import polars as pl
 
 from coversets.core import layout
-from coversets.core.collection import Collection, Grouping, Known
+from coversets.core.collection import Collection, Grouping
 from coversets.core.defaults import TOP, checked_top
 from coversets.core.ranking import input_order, ranked_blocks
+from coversets.library.changes import no_changes
+from coversets.library.copies import copy_library, wants_library
 from coversets.library.database import sole_writer
 from coversets.library.feature_cache import FeatureCache
-from coversets.library.vector_scores import write_library
+from coversets.library.outcome import Outcome, known_of
+from coversets.library.saved import SavedRun
+from coversets.library.saving import saved_outcome
+from coversets.library.store import Store
 from coversets.matching.relations import alignments
-from coversets.neighbours.embeddings import EmbeddingScores
-from coversets.originals.choice import BASES, Originals
+from coversets.matching.scorers import scorer_named
 from coversets.outputs.files import remove_abandoned_stages, staged
 from coversets.outputs.folder import check_writable, ranking_frame, write_result
-from coversets.report.content import report_of
+from coversets.report.content import Aligner, report_of
 from coversets.report.page import notebook_table, write_page
 from coversets.runtime.progress import counted, step
+
+_ANY_COMMAND = "coversets find INPUT -o DIR --known decisions.csv"
 
 
 @dataclass(frozen=True)
@@ -46,19 +52,28 @@ class CoverSet:
 class Result:
     """The sets and ranking of one collection. Ids are text, or row numbers where the input has no names."""
 
-    collection: Collection
-    grouping: Grouping
-    originals: Originals
-    method: str
-    set_ids: np.ndarray  # By label. Zero is a lone song.
-    copy_of: np.ndarray | None  # For recordings: the row that stands for each one's copies.
-    cache: FeatureCache | None
-    known: Known
-    command: str = "coversets find INPUT -o DIR --known decisions.csv"  # What the report says to run next.
+    outcome: Outcome
+    store: Store
+    since_last_run: pl.DataFrame | None = None  # None for a library's first.
+    command: str | None = None  # What the report says to run next.
+
+    @classmethod
+    def of_saved(cls, saved: SavedRun) -> "Result":
+        """A library's result, with a connection of its own, so that it outlives the caller's."""
+        changes = saved.read("changes") if "changes" in saved else None
+        return cls(saved_outcome(saved), Store.open(saved.store.folder), changes)
+
+    @property
+    def collection(self) -> Collection:
+        return self.outcome.collection
+
+    @property
+    def grouping(self) -> Grouping:
+        return self.outcome.grouping
 
     @property
     def ids(self) -> list[str | int]:
-        return self.collection.songs["id"].to_list()
+        return self.songs["id"].to_list()
 
     @property
     def labels(self) -> np.ndarray:
@@ -70,24 +85,15 @@ class Result:
         """The path and reason of each file that was left out."""
         return list(self.collection.skipped)
 
-    @cached_property
+    @property
     def songs(self) -> pl.DataFrame:
         """The table that `sets.csv` holds."""
-        confidence, songs, labels = self.grouping.confidence, self.collection.songs, self.grouping.labels
-        confidence = np.full(len(songs), np.nan, np.float32) if confidence is None else confidence
-        columns = [
-            songs["id"],
-            pl.Series("set", self.set_ids[labels]).replace(0, None),
-            pl.Series("confidence", confidence, nan_to_null=True),
-            pl.Series("is_original", self.originals.is_original),
-            pl.Series("original_basis", [basis or None for basis in BASES]).gather(self.originals.basis),
-        ]
-        if self.copy_of is not None:
-            is_copy = self.copy_of != np.arange(len(songs))
-            kinds = (self.set_ids > 0) * np.where(np.bincount(labels, ~is_copy) > 1, 1, 2)
-            columns.append(songs["id"].gather(self.copy_of).alias("duplicate_of").set(pl.Series(~is_copy), None))
-            columns.append(pl.Series("set_kind", [None, "covers", "copies"]).gather(kinds[labels]))
-        return pl.DataFrame([*columns, *songs.drop("id")])
+        return self.outcome.songs
+
+    @property
+    def changes(self) -> pl.DataFrame:
+        """The table that `changes.csv` holds: each song that came, went or changed its set since the last run."""
+        return no_changes(self.songs) if self.since_last_run is None else self.since_last_run
 
     @cached_property
     def sets(self) -> list[CoverSet]:
@@ -130,47 +136,42 @@ class Result:
         """
         check_writable(folder := Path(folder))
         with sole_writer(folder):
-            if not (folder / layout.LIBRARY).exists():
-                with staged(folder) as stage:
-                    if self.cache is not None:
-                        self.cache.database.copy_to(stage / layout.LIBRARY)
-                    elif isinstance(self.collection.scores, EmbeddingScores):
-                        write_library(
-                            stage / layout.LIBRARY,
-                            self.songs.with_columns(self.collection.digests),
-                            self.collection.scores,
-                        )
-            self.write(folder, checked_top(top), report)
+            self.write(folder, checked_top(top), report, with_library=wants_library(folder, self.outcome))
 
-    def write(self, folder: Path, top: int, report: bool) -> None:
-        """As `save`, for a caller that is the folder's sole writer already."""
-        scores = self.collection.scores
-        run: dict[str, object] = {
+    def write(self, folder: Path, top: int, report: bool, *, with_library: bool = False) -> None:
+        """Write the folder's files, for a caller that is its sole writer already."""
+        collection, grouping, run = self.collection, self.grouping, self.outcome.run
+        facts: dict[str, object] = {
             "coversets": version("coversets"),
-            "input": self.collection.description,
-            "audio_root": self.collection.audio_root and str(self.collection.audio_root),
-            "method": self.method,
-            "parameters": self.grouping.parameters,
+            "input": collection.description,
+            "audio_root": collection.audio_root and str(collection.audio_root),
+            "method": run.method,
+            "parameters": grouping.parameters,
             "top": top,
         }
         remove_abandoned_stages(folder)
         with step("Writing the result"), staged(folder) as stage:
-            ranking = ranked_blocks(scores, self.grouping, top, "Writing the ranking")
-            write_result(
-                stage, self.songs, ranking, ranked_blocks(scores, input_order(scores.size), top), self.skipped, run
-            )
+            ranking = ranked_blocks(collection.scores, grouping, top, "Writing the ranking")
+            own_ranking = ranked_blocks(collection.scores, input_order(len(self.songs)), top)
+            write_result(stage, self.songs, self.changes, ranking, own_ranking, self.skipped, facts)
+            if with_library:
+                copy_library(self.store, self.outcome, top, stage)
             if report:
-                align = partial(alignments, self.cache) if self.cache and self.cache.scorer.feature.keeps_time else None
-                write_page(
-                    stage / layout.REPORT,
-                    report_of(self.collection, self.grouping, self.songs, align, self.known, folder, self.command),
-                )
+                known, command = known_of(self.outcome.decided), self.command or _ANY_COMMAND
+                content = report_of(collection, grouping, self.songs, self._aligner(), known, folder, command)
+                write_page(stage / layout.REPORT, content)
         if not report:
             (folder / layout.REPORT).unlink(missing_ok=True)  # It would show an earlier result.
 
+    def _aligner(self) -> Aligner | None:
+        reading, sources = self.outcome.run.reading, self.outcome.sources
+        if reading is None or sources is None or not (scorer := scorer_named(reading.scorer)).feature.keeps_time:
+            return None
+        return partial(alignments, FeatureCache(self.store, reading.feature, sources["digest"].to_list(), scorer))
+
     def __repr__(self) -> str:
-        songs, sets = len(self.collection.songs), int(np.count_nonzero(self.set_ids))
-        return f"<Result: {counted(songs, 'song')}, {counted(sets, 'set')}>"
+        sets = self.songs["set"].drop_nulls().n_unique()
+        return f"<Result: {counted(len(self.songs), 'song')}, {counted(sets, 'set')}>"
 
     def _repr_html_(self) -> str:
         return notebook_table(repr(self)[1:-1], self.songs)

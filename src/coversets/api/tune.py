@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from coversets.api.collect import Scoring, collect
 from coversets.api.evaluate import as_lists, full_depth
 from coversets.api.methods import METHODS, check_fits, checked_parameters
 from coversets.core.collection import Grouping
@@ -18,6 +17,7 @@ from coversets.evaluation.ranking import ranking_measures
 from coversets.evaluation.sets import set_measures
 from coversets.inputs.labels.works import labels_for
 from coversets.inputs.sources import load
+from coversets.library.admission import Scoring, collect
 from coversets.runtime import tasks
 from coversets.runtime.progress import listening, step
 
@@ -66,7 +66,7 @@ def tune(
     with tasks.using(jobs):
         loaded = load(source, kind=kind, ids=ids)
         check_fits(method, len(loaded.songs))
-        collection = collect(loaded, Scoring(scorer, metric))[0]
+        collection = collect(loaded, Scoring(scorer, metric))
         works = labels_for(collection.songs["id"], labels, partial=partial)["work"].to_numpy()
         if np.bincount(works).max() < 2:
             raise InputError("the labels give no song a cover, so there is nothing to tune for")

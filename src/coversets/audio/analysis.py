@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,7 @@ class Analysis(NamedTuple):
 
     features: list[np.ndarray]
     digest: bytes
-    tags: dict[str, str]
+    tags: dict[str, Any]  # With facts about the sound, such as its `seconds`.
 
 
 def read_semitones(
@@ -81,15 +81,16 @@ def analyse(path: Path, feature: FeatureKind, max_minutes: float) -> Analysis:
     if len(semitones.clarity) < 2:
         raise InputError("not readable as audio")
     _check_sounding(semitones.clarity, spectrum.FRAME_RATE)
-    return Analysis(extraction.of_audio(semitones, bands), digest, tags)
+    seconds = len(semitones.clarity) / spectrum.FRAME_RATE
+    return Analysis(extraction.of_audio(semitones, bands), digest, {**tags, "seconds": round(seconds, 1)})
 
 
-def from_chroma(frames: np.ndarray, rate: float, feature: FeatureKind, max_minutes: float) -> list[np.ndarray]:
+def analyse_chroma(frames: np.ndarray, rate: float, feature: FeatureKind, max_minutes: float) -> Analysis:
     """Features from another tool's chroma, which has `rate` frames a second."""
     _check_length(len(frames) / rate, max_minutes)
     frames = frames - frames.min(axis=1, keepdims=True).clip(max=0)  # Decibels, or centred values.
     _check_sounding(frames, rate)
-    return _EXTRACTIONS[feature.name].of_chroma(frames, rate)
+    return Analysis(_EXTRACTIONS[feature.name].of_chroma(frames, rate), b"", {"seconds": len(frames) / rate})
 
 
 def _check_sounding(frames: np.ndarray, rate: float) -> None:

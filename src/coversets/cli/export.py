@@ -10,7 +10,9 @@ def export(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")],
     format: Annotated[
         str,
-        typer.Option(metavar="NAME", help="mirex, mirex-sparse, trec, json, parquet, parquet-sets, graphml or m3u8."),
+        typer.Option(
+            metavar="NAME", help="mirex, mirex-sparse, trec, json, parquet, parquet-sets, graphml, m3u8 or decisions."
+        ),
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="PATH", help="The file to write, or for m3u8 the folder.")

@@ -11,7 +11,7 @@ import coversets
 from coversets.cli import options
 from coversets.cli.terminal import printable, say
 from coversets.core.defaults import LONGEST_MINUTES, MAX_MINUTES, TOP
-from coversets.core.layout import REPORT, SETS, SKIPPED
+from coversets.core.layout import CHANGES, REPORT, SETS, SKIPPED
 from coversets.runtime.progress import counted
 
 if TYPE_CHECKING:
@@ -37,6 +37,12 @@ def find(
     ids: options.Ids = None,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="Matches per song in ranking.csv.")] = TOP,
     known: Annotated[Path | None, typer.Option(metavar="FILE", help="Pairs to obey: a table of a,b,same.")] = None,
+    originals: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A list of songs that are their set's original.")
+    ] = None,
+    add: Annotated[
+        bool, typer.Option("--add", help="Add the input to the songs that the result folder holds.")
+    ] = False,
     scorer: options.Scorer = "auto",
     metric: options.Metric = "auto",
     original: Annotated[
@@ -66,7 +72,8 @@ def find(
     """Find the sets of recordings that are one song."""
     minimum = [] if min_probability is None else [f"min_probability={min_probability}"]
     result = coversets.find(
-        inputs, kind=kind, method=method, ids=ids, known=known, scorer=scorer, metric=metric, original=original,
+        inputs, kind=kind, method=method, ids=ids, known=known, originals=originals, add=add, scorer=scorer,
+        metric=metric, original=original,
         exclude=exclude or (), array=array, frame_rate=frame_rate, max_minutes=max_minutes, exhaustive=exhaustive,
         output=output, top=top, report=not no_report, command=_next_command(), jobs=jobs, cluster=cluster,
         **options.method_parameters(method, [*(param or []), *minimum]),
@@ -89,16 +96,16 @@ def _next_command() -> str:
 
 def _say_summary(result: "Result") -> None:
     say(f"Read {result.collection.description}.")
-    if result.method != "auto":
+    if (method := result.outcome.run.method) != "auto":
         used = {
             key: f"{value:.6g}" if isinstance(value, float) else value
             for key, value in result.grouping.parameters.items()
         }
         settings = ", ".join(f"{key}={value}" for key, value in used.items() if value is not None)
-        say(f"Used {result.method} with {settings}.")
+        say(f"Used {method} with {settings}.")
     if result.skipped:
         say(f"Skipped {counted(len(result.skipped), 'file')}: see {SKIPPED}.")
-    sets, set_count = result.songs["set"], int((result.set_ids > 0).sum())
+    sets, set_count = result.songs["set"], result.songs["set"].drop_nulls().n_unique()
     lone = counted(sets.null_count(), "lone song")
     say(f"Found {counted(set_count, 'set')} holding {counted(sets.count(), 'song')}, and {lone}.")
     covers, copies = (result.largest_sets(kind, count) for kind, count in _SETS_SHOWN.items())
@@ -114,6 +121,25 @@ def _say_summary(result: "Result") -> None:
     say()
     if hidden := set_count - len(covers) - len(copies):
         say(f"{SETS} has {counted(hidden, 'more set')}.")
+    if result.since_last_run is not None:
+        _say_changes(result)
+
+
+def _say_changes(result: "Result") -> None:
+    changes, sets = result.changes, result.songs["set"]
+    if changes.is_empty():
+        say("Nothing has changed since the last run.")
+        return
+    songs = dict(changes["change"].value_counts().rows())
+    joined, left = (changes[column].drop_nulls() for column in ("set", "previous_set"))
+    new = len(joined.filter(~joined.is_in(left.implode())).value_counts().join(sets.value_counts(), ["set", "count"]))
+    gone = left.filter(~left.is_in(sets.implode())).n_unique()
+    counts = {"new": new, "changed": joined.append(left).n_unique() - new - gone, "gone": gone}
+    parts = [
+        f"{counted(songs[change], 'song')} {change}" for change in ("added", "removed", "moved") if change in songs
+    ]
+    parts += [f"{counted(count, 'set')} {what}" for what, count in counts.items() if count]
+    say(f"Since the last run: {', '.join(parts)}. See {CHANGES}.")
 
 
 def _say_set(cover_set: "CoverSet", copy_of: dict[str | int, str | int]) -> None:
@@ -127,7 +153,8 @@ def _say_set(cover_set: "CoverSet", copy_of: dict[str | int, str | int]) -> None
     say(f"Set {cover_set.id}: {size}{confidence}{tie}")
     for member in sorted(cover_set.members, key=lambda member: member != cover_set.original)[:_MEMBERS_SHOWN]:
         note = f"  (a copy of {copy_of[member]})" if member in copy_of and cover_set.kind == "covers" else ""
-        note = f"  (likely original, by {cover_set.original_basis})" if member == cover_set.original else note
+        basis = "as you said" if cover_set.original_basis == "given" else f"by {cover_set.original_basis}"
+        note = f"  (likely original, {basis})" if member == cover_set.original else note
         say(f"  {member}{note}")
     if len(cover_set.members) > _MEMBERS_SHOWN:
         say(f"  and {len(cover_set.members) - _MEMBERS_SHOWN:,} more")

@@ -9,16 +9,17 @@ from typing import Annotated
 import typer
 
 import coversets
-from coversets.cli import compare, demo, evaluate, export, find, mirex, reproduce, search, tune
+from coversets.cli import compare, demo, evaluate, explain, export, find, mirex, reproduce, search, tune
 from coversets.cli.reporting import reporting
 from coversets.cli.terminal import warn
-from coversets.core.errors import InputError, OptionError
+from coversets.core.errors import CoversetsError, OptionError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     find.find,
     compare.compare,
     search.search,
+    explain.explain,
     evaluate.evaluate,
     tune.tune,
     export.export,
@@ -49,7 +50,7 @@ def main() -> None:
     try:
         with reporting():
             app(prog_name="coversets")
-    except InputError as error:
+    except CoversetsError as error:
         warn(f"Error: {error}")
         sys.exit(2 if isinstance(error, OptionError) else 1)
     except MemoryError:

@@ -26,9 +26,11 @@ Kind = Annotated[
     ),
 ]
 Ids = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Names for the rows: a list, or a table with an id column.")
+    Path | None,
+    typer.Option(metavar="FILE", help="Names for the rows: a list, or a table with an id column and any others."),
 ]
 Labels = Annotated[Path, typer.Option(metavar="FILE", help="Each song's work: a table of id,work.")]
+Folder = Annotated[Path, typer.Option("--in", metavar="DIR", help="A result folder of find.")]
 Partial = Annotated[bool, typer.Option("--partial", help="Count songs with no label as lone.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Jobs = Annotated[

@@ -13,7 +13,7 @@ def search(
     files: Annotated[
         list[Path], typer.Argument(metavar="FILE...", help="Audio, chroma or embeddings: files or folders.")
     ],
-    library: Annotated[Path, typer.Option("--in", metavar="DIR", help="A result folder of find.")],
+    library: options.Folder,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="Matches per query.")] = SEARCH_TOP,
     ids: options.Ids = None,
     jobs: options.Jobs = None,

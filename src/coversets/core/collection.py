@@ -9,7 +9,7 @@ import polars as pl
 from coversets.core.graph import Graph, components, owners, starts_of
 from coversets.core.scores import Scores
 
-MOST_LOG_ODDS = 9  # Nothing here can vouch for more than 0.9999.
+_LARGEST_CLIQUE = 200
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,6 @@ class Collection:
     scores: Scores
     description: str
     skipped: list[tuple[str, str]] = field(default_factory=list)
-    digests: pl.Series | None = None  # What identifies each song in a library.
     audio_root: Path | None = None  # The folder that the ids are paths in.
 
 
@@ -38,6 +37,15 @@ class Known:
         allowed = pairs[~np.isin(groups[pairs[:, 0]], broken) & (pairs[:, 0] != pairs[:, 1])]
         return Known(np.unique(np.sort(np.concatenate([self.same, allowed])), axis=0), self.different)
 
+    def with_implied_pairs(self, size: int) -> "Known":
+        """If a is b and b is c, then a is c. Very large groups keep just the pairs that were given."""
+        if not len(self.same):
+            return self
+        groups = components(size, *self.same.T)
+        groups = np.where(np.bincount(groups)[groups] <= _LARGEST_CLIQUE, groups, size + np.arange(size))
+        implied = np.stack(pairs_within(groups), axis=1)
+        return Known(np.unique(np.sort(np.concatenate([self.same, implied])), axis=0), self.different)
+
     def with_different(self, pairs: np.ndarray, size: int) -> "Known":
         """Add these, but for any that are known to be one song."""
         groups = components(size, *self.same.T)
@@ -52,6 +60,7 @@ class Links:
     starts: np.ndarray
     matches: np.ndarray
     probabilities: np.ndarray
+    evidence: dict[str, np.ndarray] = field(default_factory=dict)  # What each pair's own say was, by name.
 
     def between(self, queries: np.ndarray, matches: np.ndarray) -> np.ndarray:
         """Zero for a pair that is no candidate."""
@@ -73,6 +82,11 @@ class Grouping:
     order: Scores | None = None
     sets_first: bool = True
     parameters: dict[str, object] = field(default_factory=dict)
+    # To form some of the sets again: how links became sets, or with no links, the sets before known pairs.
+    threshold: float = 0.5
+    leniency: float = 0.0
+    saturation: np.ndarray | None = None
+    unconstrained: np.ndarray | None = None
 
 
 def members_of(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,12 @@
 """The files of a result folder."""
 
-SETS, RANKING, SKIPPED = "sets.csv", "ranking.csv", "skipped.csv"
-INPUT_RANKING = "input-ranking.parquet"  # The input's own lists, by row number, for `evaluate` to compare with.
+FORMAT = 2
+SETS, RANKING, SKIPPED, CHANGES = "sets.csv", "ranking.csv", "skipped.csv", "changes.csv"
+INPUT_SONGS = "input-songs.parquet"  # The songs in the input's order, with the types that CSV loses.
+INPUT_RANKING = "input-ranking.parquet"  # The input's own lists, by those rows, for `evaluate` to compare with.
 RUN = "run.json"  # How the result was made. It also marks the folder as ours.
 REPORT, LIBRARY, LOCK = "report.html", "library.sqlite", ".lock"
-RESULT_FILES = (SETS, RANKING, SKIPPED, INPUT_RANKING, RUN, REPORT)
+FORMAT_1_FILES = (SETS, RANKING, SKIPPED, INPUT_RANKING, RUN, REPORT)
+RESULT_FILES = (*FORMAT_1_FILES, CHANGES, INPUT_SONGS)
+
+VERDICT_COLUMNS = ("set", "confidence", "is_original", "original_basis", "duplicate_of", "set_kind")  # Of `SETS`.

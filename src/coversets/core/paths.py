@@ -20,3 +20,18 @@ def common_root(paths: Sequence[Path]) -> Path | None:
 
 def absolute(path: Path) -> Path:
     return Path(os.path.normpath(path.absolute()))  # Links are kept: ids follow what the user sees.
+
+
+def is_file(path: Path) -> bool:
+    """False also where the system will not say, as for a name that is too long."""
+    try:
+        return path.is_file()
+    except OSError:
+        return False
+
+
+def is_empty_folder(path: Path) -> bool:
+    try:
+        return not any(path.iterdir())
+    except OSError:
+        return False

@@ -5,7 +5,6 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from coversets.api.collect import Scoring, collect
 from coversets.api.methods import check_fits
 from coversets.core.errors import InputError, OptionError
 from coversets.experiments import paper2009, paper2010
@@ -14,6 +13,7 @@ from coversets.experiments.published import published
 from coversets.inputs.labels.works import labels_for, original_flags
 from coversets.inputs.loaded import Recordings
 from coversets.inputs.sources import load
+from coversets.library.admission import Scoring, collect
 
 
 class Experiment(NamedTuple):
@@ -57,7 +57,7 @@ def chosen_experiments(name: str | None, has_collection: bool) -> list[str]:
 def real_collection(source: Any, labels: Any, *, kind: str | None, ids: Any, metric: str, scorer: str) -> Real:
     loaded = load(source, kind=kind, ids=ids)
     check_fits("scn", len(loaded.songs))
-    collection = collect(loaded, Scoring(scorer, metric))[0]
+    collection = collect(loaded, Scoring(scorer, metric))
     table = labels_for(collection.songs["id"], labels)
     works = table["work"].to_numpy()
     if np.bincount(works).max() < 2 or works.min() == works.max():

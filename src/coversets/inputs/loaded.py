@@ -18,27 +18,61 @@ Item = Path | tuple[Path, str] | np.ndarray
 
 @dataclass(frozen=True, kw_only=True)
 class Loaded:
+    """`id_source` is `paths` for the names of files below `root`, `given` for ids in lists, or None for rows."""
+
     songs: pl.DataFrame
     skipped: list[tuple[str, str]] = field(default_factory=list)
+    id_source: str | None = None
+    root: Path | None = None
+
+    @property
+    def kind(self) -> str:
+        """One of `KINDS`. Lists are `distance` or `similarity`, as a matrix is."""
+        raise NotImplementedError
+
+    @property
+    def naming(self) -> str:
+        """Whether the ids are `given`, `paths` or the numbers of bare `rows`."""
+        return self.id_source or ("given" if self.songs["id"].dtype == pl.String else "rows")
+
+    @property
+    def has_given_ids(self) -> bool:
+        """Whether an id says who a song is, whatever its values."""
+        return self.naming == "given"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recordings(Loaded):
     """Audio or chroma. An item is a file, a file and one recording's name in it, or chroma frames.
 
-    Ids are paths below `root`, if there is one. `array` is the feature to take from HDF5 files.
+    `array` is the feature to take from HDF5 files.
     """
 
     items: Sequence[Item]
-    kind: str
-    root: Path | None = None
+    is_audio: bool
     array: str | None = None
+
+    @property
+    def kind(self) -> str:
+        return "audio" if self.is_audio else "chroma"
+
+    @property
+    def has_given_ids(self) -> bool:
+        return False  # A recording is its sound.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Matrix(Loaded):
-    values: np.ndarray
+class Pairs(Loaded):
     similarity: bool
+
+    @property
+    def kind(self) -> str:
+        return "similarity" if self.similarity else "distance"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Matrix(Pairs):
+    values: np.ndarray
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,13 +82,16 @@ class Vectors(Loaded):
     values: np.ndarray
     segment_starts: np.ndarray | None = None
 
+    @property
+    def kind(self) -> str:
+        return "embeddings"
+
 
 @dataclass(frozen=True, kw_only=True)
-class Lists(Loaded):
+class Lists(Pairs):
     """The graph holds similarities negated."""
 
     graph: Graph
-    similarity: bool
 
 
 def numbered(size: int) -> pl.DataFrame:

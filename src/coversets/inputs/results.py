@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,7 @@ import polars as pl
 from coversets.core import layout
 from coversets.core.errors import InputError
 from coversets.core.formula_guard import guarded
-from coversets.inputs.labels.ids import locate
+from coversets.inputs.labels.ids import locate, rows_of
 from coversets.inputs.labels.works import integer_labels
 from coversets.inputs.loaded import TAGS
 from coversets.inputs.tables.parquet import read_parquet
@@ -24,7 +25,7 @@ _ENDS = ("query", "match")
 
 @dataclass(frozen=True)
 class SavedResult:
-    """`songs` is `sets.csv` as text. In `ranking`, `query` and `match` are its row numbers, in order of rank."""
+    """`songs` is `sets.csv`, with our columns as text. `ranking` names them by row, and is in order of rank."""
 
     folder: Path
     songs: pl.DataFrame
@@ -36,10 +37,7 @@ class SavedResult:
 
     def audio_root(self) -> Path | None:
         """The folder that the ids are paths in, if the input was audio."""
-        try:
-            root = json.loads(read_text(self.folder / layout.RUN)).get("audio_root")
-        except json.JSONDecodeError as error:
-            raise InputError(f"{self.folder / layout.RUN}: not whole JSON") from error
+        root = read_run(self.folder).get("audio_root")
         return None if root is None else Path(root)
 
     def input_ranking(self) -> pl.DataFrame | None:
@@ -47,14 +45,38 @@ class SavedResult:
         return read_parquet(path) if path.exists() else None
 
 
-def read_result(folder: Path) -> SavedResult:
+def read_run(folder: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(read_text(folder / layout.RUN)))
+    except (json.JSONDecodeError, TypeError) as error:
+        raise InputError(f"{folder / layout.RUN}: not whole JSON") from error
+
+
+def read_sets(folder: Path) -> pl.DataFrame:
+    """`sets.csv` as text, with its tags but no other columns of the user's."""
     if not (folder / layout.SETS).is_file():
         raise InputError(f"{folder}: not a result folder, since it has no {layout.SETS}")
-    optional = ("set", "confidence", "is_original", "original_basis", "duplicate_of", "set_kind", *TAGS)
+    optional = (*layout.VERDICT_COLUMNS, *TAGS)
     sets = read_table(folder / layout.SETS, dict.fromkeys(("id", *optional), ()), ["id", "set", "is_original"])
-    songs = pl.DataFrame(
+    return pl.DataFrame(
         [sets.unique_text("id"), *(sets.text(name, required=False) for name in optional if name in sets)]
     )
+
+
+def read_result(folder: Path, order: pl.Series | None = None) -> SavedResult:
+    """Read a result with its songs in the input's order, or in this one of ids, however `sets.csv` was sorted."""
+    songs = read_sets(folder)
+    given = (
+        read_parquet(path) if (path := folder / layout.INPUT_SONGS).exists() and "format" in read_run(folder) else None
+    )
+    order = order if given is None else given["id"].cast(pl.String)
+    if order is not None and not songs["id"].equals(order):
+        rows = rows_of(order, songs["id"])
+        if len(order) != len(songs) or (rows < 0).any():
+            raise InputError(f"{folder / layout.SETS}: does not have the songs that `find` wrote there: run it again")
+        songs = songs[rows]
+    if given is not None:
+        songs = songs.select(name for name in ("id", *layout.VERDICT_COLUMNS) if name in songs).hstack(given.drop("id"))
     path = folder / layout.RANKING
     ranking = _streamed_ranking(path, songs["id"])
     return SavedResult(folder, songs, _edited_ranking(path, songs["id"]) if ranking is None else ranking)

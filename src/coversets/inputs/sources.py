@@ -1,7 +1,6 @@
 """From whatever the user gives to one of the `loaded` types."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from math import isqrt
 from os import PathLike
 from pathlib import Path
@@ -12,10 +11,10 @@ import polars as pl
 import scipy.sparse
 
 from coversets.core.errors import InputError, OptionError, reading
-from coversets.inputs.labels.ids import with_ids
-from coversets.inputs.loaded import KINDS, Loaded, Recordings, named, numbered
+from coversets.inputs.labels.ids import read_ids, with_ids
+from coversets.inputs.loaded import KINDS, Loaded, Recordings, Vectors, named, numbered
 from coversets.inputs.recordings.chroma_files import twelve_bins
-from coversets.inputs.recordings.files import from_files
+from coversets.inputs.recordings.files import from_files, is_chroma_file
 from coversets.inputs.recordings.folders import AUDIO_SUFFIXES
 from coversets.inputs.recordings.playlists import is_audio_list
 from coversets.inputs.scores import archives, campaigns, grid_text, grids, lists
@@ -37,7 +36,32 @@ def load(
             path.stat()
     with step("Reading the input"):
         loaded = _from_paths(paths, kind, exclude, array) if paths else _from_object(source, kind)
-        return loaded if ids is None else replace(loaded, songs=with_ids(loaded.songs, ids))
+        return loaded if ids is None else with_ids(loaded, read_ids(ids))
+
+
+def load_recordings(source: Any, *, ids: Any = None, array: str | None = None) -> Loaded:
+    """Load what is meant as recordings, so that one array is a song's chroma."""
+    is_chroma = all(map(is_chroma_file, paths_in(source)))
+    source = [source] if isinstance(source, np.ndarray) and source.ndim == 2 else source
+    return load(source, kind="chroma" if is_chroma else None, ids=ids, array=array)
+
+
+def load_embeddings(source: Any, *, has_segments: bool, ids: Any = None, **options: Any) -> Vectors:
+    """Load what is meant as embeddings like a library's, so that one file or vector can be one song."""
+    paths = paths_in(source)
+    if any(path.suffix.lower() in AUDIO_SUFFIXES for path in paths):
+        raise InputError("this library holds embeddings, so give it embeddings from the same model")
+    if (
+        [path.suffix.lower() for path in paths] == [".npy"]
+        and (has_segments or read_npy(paths[0]).ndim == 1)
+        and ids is None
+    ):
+        loaded = from_files(paths, "embeddings", (), None)
+    else:
+        source = np.atleast_2d(source) if isinstance(source, np.ndarray) else source
+        loaded = load(source, kind="embeddings", ids=ids, **options)
+    assert isinstance(loaded, Vectors)
+    return loaded
 
 
 def _from_paths(paths: list[Path], kind: str | None, exclude: Sequence[str], array: str | None) -> Loaded:
@@ -70,7 +94,7 @@ def _from_object(source: Any, kind: str | None) -> Loaded:
         if not frames:
             raise InputError("there are no songs")
         return Recordings(
-            songs=named(list(map(str, source))) if is_named else numbered(len(frames)), items=frames, kind=kind
+            songs=named(list(map(str, source))) if is_named else numbered(len(frames)), items=frames, is_audio=False
         )
     if scipy.sparse.issparse(source):
         return lists.from_sparse(source, kind, "the sparse matrix")
@@ -115,7 +139,7 @@ def _from_file(path: Path, kind: str | None, array: str | None) -> Loaded | None
         return from_array(read_npy(path), kind, str(path))
     if suffix == ".npz" or suffix in archives.HDF5_SUFFIXES:
         loaded, ids = (archives.read_npz if suffix == ".npz" else archives.read_hdf5)(path, kind, array)
-        return loaded if ids is None else replace(loaded, songs=with_ids(loaded.songs, ids))
+        return loaded if ids is None else with_ids(loaded, read_ids(ids))
     if path.name.endswith("_dmat") and (size := isqrt(path.stat().st_size // 4)) and path.stat().st_size == 4 * size**2:
         return from_array(np.memmap(path, np.float32, "r", shape=(size, size)), kind, str(path))  # acoss's raw matrix.
     return _from_text(path, read_text(path), kind)

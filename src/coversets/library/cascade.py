@@ -1,6 +1,7 @@
 """Pair scores for a library: all pairs while that is quick, and a cascade past that. Stored scores are reused."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -12,9 +13,10 @@ import scipy.sparse
 from coversets.core.errors import InputError
 from coversets.core.graph import Graph
 from coversets.core.scores import ListScores, MatrixScores, Scores
-from coversets.library.database import pack
+from coversets.library.database import Batch
 from coversets.library.feature_cache import FeatureCache
-from coversets.library.files import all_features, note_features, song_keys
+from coversets.library.files import all_features, note_features
+from coversets.library.packing import pack
 from coversets.library.pair_scores import PairScores
 from coversets.matching import shortlist
 from coversets.runtime import tasks
@@ -29,33 +31,29 @@ _WORTH_SAYING_SECONDS = 20
 Row = tuple[int, np.ndarray, np.ndarray]  # A song, some others, and its distances to them.
 
 
-def pair_scores(cache: FeatureCache, exhaustive: bool) -> tuple[Scores, str]:
-    """The scores, and how they were found."""
-    store = PairScores(cache.database, cache.scorer_key, song_keys(cache.database, cache.digests))
+def pair_scores(cache: FeatureCache, exhaustive: bool) -> tuple[Scores, float]:
+    """The scores, and how much nearer than usual the unrelated pairs are."""
+    stored = PairScores(cache.database, cache.scorer_key, cache.digests)
     is_all = exhaustive or len(cache) <= cache.scorer.all_pairs_up_to
-    try:
-        with tasks.unchanging(cache):
-            scores = _all_pairs(cache, store) if is_all else _cascade(cache, store)
-        sameness = cache.scorer.sameness(_ordinary_distances(cache, scores)) if is_all else 1.0
-        cache.database.set("sameness", sameness)
-    finally:
-        cache.database.save()
+    with tasks.unchanging(cache), cache.database.batch() as batch:
+        scores = _all_pairs(cache, stored, batch) if is_all else _cascade(cache, stored, batch)
+    sameness = cache.scorer.sameness(_ordinary_distances(cache, scores)) if is_all else 1.0
     scores.log_odds = partial(cache.scorer.log_odds, songs=len(cache), sameness=sameness)
-    return scores, "all pairs" if is_all else "a cascade"
+    return scores, sameness
 
 
 def _ordinary_distances(cache: FeatureCache, scores: Scores) -> np.ndarray:
-    """Among some songs, which their digests pick at random."""
+    """The distances among some songs, which their digests pick at random."""
     rows = np.array(sorted(range(len(cache)), key=cache.digests.__getitem__)[:_SAMPLED_SONGS])
     return scores.between(*rows[np.array(np.triu_indices(len(rows), 1))])
 
 
-def _all_pairs(cache: FeatureCache, store: PairScores) -> Scores:
+def _all_pairs(cache: FeatureCache, stored: PairScores, batch: Batch) -> Scores:
     size = len(cache)
     if 5 * size**2 > psutil.virtual_memory().available:
         raise InputError(f"all pairs of {size:,} songs need {5 * size**2 / 2**30:,.0f} GiB: leave out --exhaustive")
     distances = np.full((size, size), np.nan, np.float32)
-    for song, others, values, _ in store.stored():
+    for song, others, values, _ in stored.stored():
         distances[song, others] = distances[others, song] = values
     np.fill_diagonal(distances, 0)
     # A pair goes to whichever song lacks more scores, so that a new song makes few long rows.
@@ -67,35 +65,43 @@ def _all_pairs(cache: FeatureCache, store: PairScores) -> Scores:
     weights = [len(others) for _, others in work]
     for song, others, values in _run(_score, work, weights, f"Comparing {counted(sum(weights), 'pair')}", cache):
         distances[song, others] = distances[others, song] = values
-        store.add(song, others, values)
+        stored.add(batch, song, others, values)
+        batch.checkpoint()
     return MatrixScores(distances)
 
 
-def _cascade(cache: FeatureCache, store: PairScores) -> Scores:
+def _cascade(cache: FeatureCache, stored: PairScores, batch: Batch) -> Scores:
     rows: list[Row] = []
-    unsearched = set(range(len(cache)))
-    for song, others, values, searched in store.stored():
+    searched = defaultdict(list)
+    for song, others, values, circle in stored.stored():
         rows.append((song, others, values))
-        unsearched -= {song} if searched else set()
-    if unsearched:
-        label = f"Searching for {counted(len(unsearched), 'song')} by a cascade"
-        for row in _run(
-            _search, sorted(unsearched), [1] * len(unsearched), label, cache, sketch_index(cache, keep=True)
-        ):
+        searched[circle].append(song)
+    graph = _graph_of(rows, len(cache))
+    # A song whose matches have mostly left needs new ones, to judge its nearest against.
+    is_settled = stored.largest_circle(searched) & (2 * graph.lengths >= min(SHORT_LIST, len(cache) - 1))
+    if len(unsettled := np.flatnonzero(~is_settled)):
+        circle, index = stored.new_circle(is_settled), sketch_index(cache, keep=True)
+        work = [(song, graph.matches[graph.starts[song] : graph.starts[song + 1]]) for song in unsettled.tolist()]
+        label = f"Searching for {counted(len(work), 'song')} by a cascade"
+        for row in _run(_search, work, [1] * len(work), label, cache, index):
             rows.append(row)
-            store.add(*row, searched=True)
-    while work := _neighbours_of_matches(graph := _graph_of(rows, len(cache)), cache):
+            stored.add(batch, *row, circle)
+            batch.checkpoint()
+        graph = _graph_of(rows, len(cache))
+    while work := _neighbours_of_matches(graph, cache):
         found = list(_run(_score, work, [len(others) for _, others in work], "Following matches", cache))
         for row in found:  # Saved together: the next step depends on all of them, and must not differ after a crash.
-            store.add(*row)
-        cache.database.save()
+            stored.add(batch, *row)
+        batch.save()
         rows += found
+        graph = _graph_of(rows, len(cache))
     scores = ListScores(graph)
     scores.trusted_depth = _TRUSTED_DEPTH
     return scores
 
 
 def _graph_of(rows: list[Row], size: int) -> Graph:
+    rows = rows or [(0, np.zeros(0, np.int32), np.zeros(0, np.float32))]
     songs = np.repeat([song for song, _, _ in rows], [len(others) for _, others, _ in rows]).astype(np.int32)
     others, values = (np.concatenate([row[part] for row in rows]) for part in (1, 2))
     return Graph.from_pairs(size, np.r_[songs, others], np.r_[others, songs], np.tile(values, 2))
@@ -121,11 +127,12 @@ def sketch_index(cache: FeatureCache, *, keep: bool) -> shortlist.SketchIndex:
     made = tasks.in_threads(
         lambda row: pack(shortlist.sketch_of(cache.frames(row))), list(new.values()), label="Sketching"
     )
-    for digest, packed in zip(new, made, strict=True):
-        kept[digest] = packed
-        if keep:
-            note_features(database, digest, name, packed)
-            database.checkpoint()
+    with database.batch() as batch:
+        for digest, packed in zip(new, made, strict=True):
+            kept[digest] = packed
+            if keep:
+                note_features(batch, digest, name, packed)
+                batch.checkpoint()
     with tasks.using(1):  # So that its rounding does not depend on the number of jobs.
         return shortlist.SketchIndex([database.unpacked(kept[digest]) for digest in cache.digests])
 
@@ -134,20 +141,21 @@ def _score(work: tuple[int, np.ndarray], cache: FeatureCache) -> Row:
     return *work, cache.distances(*work)
 
 
-def _search(song: int, cache: FeatureCache, index: shortlist.SketchIndex) -> Row:
-    return _score((song, index.like_song(song, LONG_LIST, SHORT_LIST)), cache)
+def _search(work: tuple[int, np.ndarray], cache: FeatureCache, index: shortlist.SketchIndex) -> Row:
+    """Score a song against its short list, less the songs that it has a score with."""
+    song, scored = work
+    return _score((song, np.setdiff1d(index.like_song(song, LONG_LIST, SHORT_LIST), scored)), cache)
 
 
 def _run(
     task: Callable[..., Row], work: Sequence[Any], weights: list[int], label: str, cache: FeatureCache, *shared: Any
 ) -> Iterator[Row]:
-    """Once a few seconds have shown the pace, say how long the rest will take."""
+    """Run the tasks, and once a few seconds have shown the pace, say how long the rest will take."""
     total, done, is_said = sum(weights), 0, False
     first_at = None
     with step(label, total) as advance:
         for weight, row in zip(weights, tasks.anywhere(task, work, cache, *shared), strict=True):
             yield row
-            cache.database.checkpoint()
             advance(weight)
             done, first_at = done + weight, first_at or time.monotonic()
             if not is_said and (elapsed := time.monotonic() - first_at) > 3:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from coversets.library.database import Database, pack, unpack
+from coversets.library.database import Database
 from coversets.library.files import packed_features
+from coversets.library.packing import pack, unpack
 from coversets.library.pair_scores import note_details, stored_details
 from coversets.matching.scorers import Scorer
 from coversets.runtime import tasks
@@ -46,7 +47,7 @@ class FeatureCache:
         return self.scorer.frames(self.features(row))
 
     def distances(self, row: int, others: np.ndarray) -> np.ndarray:
-        """Each pair goes in the order of its digests, so that not even rounding depends on who asks."""
+        """Score one song against others. A pair goes in the order of its digests, so that it always rounds alike."""
         pairs = (sorted((row, other), key=self.digests.__getitem__) for other in others.tolist())
         return np.array([self.scorer.distance(self.song(a), self.song(b)) for a, b in pairs], np.float32)
 
@@ -65,9 +66,9 @@ class FeatureCache:
         found = tasks.in_threads(
             lambda pair: pack(find(*map(self.frames, pair))), list(new.values()), label="Studying matches"
         )
-        for key, packed in zip(new, found, strict=True):
-            kept[key] = packed
-            note_details(self.database, name, *key, packed)
-            self.database.checkpoint()
-        self.database.save()
+        with self.database.batch() as batch:
+            for key, packed in zip(new, found, strict=True):
+                kept[key] = packed
+                note_details(batch, name, *key, packed)
+                batch.checkpoint()
         return [self.database.unpacked(kept[key]) for key in keys]

@@ -3,14 +3,10 @@
 import hashlib
 import json
 import os
-from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from coversets.library.database import Database
+from coversets.library.database import Batch, Database
 
 
 class FileRecord(NamedTuple):
@@ -20,16 +16,16 @@ class FileRecord(NamedTuple):
     size: int
     file_digest: bytes | None
     digest: bytes | None = None
-    tags: str | None = None  # JSON.
+    tags: str | None = None  # JSON: the tags, and facts such as `seconds`.
     problem: str | None = None
     problem_context: str | None = None
 
-    def tag_values(self) -> dict[str, str]:
+    def tag_values(self) -> dict[str, Any]:
         return json.loads(self.tags or "{}")
 
 
 def stamp_of(status: os.stat_result) -> str:
-    """Taggers can put the modification time back, but not the change time."""
+    """What changes whenever a file does. Taggers can put the modification time back, but not the change time."""
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
@@ -39,20 +35,21 @@ def file_digest(path: Path) -> bytes:
 
 
 def file_records(database: Database) -> dict[bytes, FileRecord]:
+    """Every file that the library has seen, by path."""
     columns = ", ".join(FileRecord._fields)
     return {path: FileRecord(*record) for path, *record in database.rows(f"SELECT path, {columns} FROM files")}
 
 
-def note_file(database: Database, path: bytes, name: str, record: FileRecord) -> None:
-    database.write("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", path, name, *record)
+def note_file(batch: Batch, path: bytes, name: str, record: FileRecord) -> None:
+    batch.write("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", path, name, *record)
 
 
 def digests_with(database: Database, feature: str) -> set[bytes]:
     return {digest for (digest,) in database.rows("SELECT digest FROM features WHERE feature = ?", feature)}
 
 
-def note_features(database: Database, digest: bytes, feature: str, packed: bytes) -> None:
-    database.write("INSERT OR IGNORE INTO features VALUES (?, ?, ?)", digest, feature, packed)
+def note_features(batch: Batch, digest: bytes, feature: str, packed: bytes) -> None:
+    batch.write("INSERT OR IGNORE INTO features VALUES (?, ?, ?)", digest, feature, packed)
 
 
 def packed_features(database: Database, digest: bytes, feature: str) -> bytes:
@@ -62,27 +59,12 @@ def packed_features(database: Database, digest: bytes, feature: str) -> bytes:
     return packed
 
 
-def song_keys(database: Database, digests: Sequence[bytes]) -> np.ndarray:
-    """A lasting number per song. Several files of one sound are several songs."""
-    keys = {(digest, copy): key for key, digest, copy in database.rows("SELECT key, digest, copy FROM songs")}
-    copies: Counter[bytes] = Counter()
-    found = []
-    for digest in digests:
-        song = digest, copies[digest]
-        copies[digest] += 1
-        if song not in keys:
-            keys[song] = len(keys)
-            database.write("INSERT INTO songs VALUES (?, ?, ?)", keys[song], *song)
-        found.append(keys[song])
-    database.save()
-    return np.array(found, np.int32)
-
-
 def all_features(database: Database, feature: str) -> dict[bytes, bytes]:
     return dict(database.rows("SELECT digest, arrays FROM features WHERE feature = ?", feature))
 
 
-def has_files_below(database: Database, prefix: bytes) -> bool:
+def has_files_below(database: Database, folder: Path) -> bool:
+    prefix = os.fsencode(folder / "x")[:-1]
     return bool(database.rows("SELECT 1 FROM files WHERE path > ? AND path < ? LIMIT 1", prefix, prefix + b"\xff"))
 
 

@@ -1,184 +1,189 @@
 """Features for recordings: from the library where it has them, and from the files otherwise."""
 
 import hashlib
+import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
-from coversets.audio.analysis import Analysis, from_chroma
-from coversets.core.defaults import LONGEST_MINUTES
-from coversets.core.errors import InputError, OptionError
-from coversets.core.features import CHROMA, FeatureKind
+from coversets.audio.analysis import Analysis, analyse_chroma
+from coversets.core.errors import ClusterError, InputError
+from coversets.core.features import FeatureKind
 from coversets.inputs.loaded import AUDIO_TAGS, Item, Recordings
-from coversets.inputs.recordings.chroma_files import Chroma, read_chroma
-from coversets.library import files as stored
-from coversets.library.database import Database
+from coversets.inputs.recordings.frame_rate import FrameRate, chroma_of_item, frame_rate_for
+from coversets.library import files
+from coversets.library.database import Batch
 from coversets.library.files import FileRecord
-from coversets.library.ingest_task import UNSEEN, Ingested, failed, heard, read_audio_file
+from coversets.library.ingest_task import UNSEEN, Ingested, decoder_failed, ingest_audio, ingested, unusable
+from coversets.library.settings import Reading
+from coversets.library.store import Store
 from coversets.matching.scorers import Scorer
 from coversets.runtime import tasks
 
 PATIENCE_SECONDS = 300
-_TYPICAL_FRAMES = 450  # Three and a half minutes at the rate of our own chroma.
 
 
 @dataclass(frozen=True)
 class Usable:
-    """The usable recordings. `feature` is the name that the library has their features under."""
+    """The recordings that have features."""
 
     songs: pl.DataFrame
-    digests: list[bytes]
-    feature: str
+    sources: pl.DataFrame  # `digest`, `path` and `tags`: all that a later run needs to keep a song.
     skipped: list[tuple[str, str]]
-    note: str = ""
+    is_rate_guessed: bool
 
 
-def check_frame_rate(frame_rate: float | None) -> None:
-    if frame_rate is not None and not 0.1 <= frame_rate <= 10_000:
-        raise OptionError(f"frame_rate must be from 0.1 to 10,000 frames a second, not {frame_rate:g}")
+class Ingest:
+    """One run's recordings. `records` starts with what the library knows of them, which takes no decoding.
 
+    `kept` has, by row, the records of songs that stay although there is no file to read them from.
+    """
 
-def listen(
-    loaded: Recordings, database: Database, scorer: Scorer, max_minutes: float, frame_rate: float | None
-) -> Usable:
-    if not 0 < max_minutes <= LONGEST_MINUTES:
-        raise OptionError(f"max_minutes must be above 0 and at most {LONGEST_MINUTES:g}, not {max_minutes:g}")
-    check_frame_rate(frame_rate)
-    feature = scorer.feature
-    name, note, rate = feature.key, "", 0.0
-    if loaded.kind == "chroma":
-        rate, note = (frame_rate, "") if frame_rate else _assumed_rate(loaded, database)
-        name += f" of {loaded.array or 'chroma'} at {rate:g}{'' if frame_rate else '?'}"
-    ids = loaded.songs["id"].cast(pl.String).to_list()
-    keys = [_key_of(item) for item in loaded.items]
-    context = f"{name} {max_minutes:g}"
-    records = _reusable(loaded.items, keys, ids, database, name, context)
+    def __init__(
+        self, store: Store, loaded: Recordings, scorer: Scorer, max_minutes: float, frame_rate: float | None,
+        kept: Mapping[int, FileRecord],
+    ) -> None:  # fmt: skip
+        self._store, self._loaded, self._feature, self._max_minutes = store, loaded, scorer.feature, max_minutes
+        self._kept, self._ids = kept, loaded.songs["id"].cast(pl.String).to_list()
+        self.reading = _reading_for(loaded, scorer, frame_rate, store.settings.reading)
+        self._context = f"{self.reading.feature} {max_minutes:g}"
+        self._seen = files.file_records(store)
+        with store.batch() as batch:
+            self.records = list(self._known_records(batch))
 
-    new = [row for row, record in enumerate(records) if record is None]
-    items = [loaded.items[row] for row in new]
-    if loaded.kind == "audio":
-        outcomes = tasks.in_processes(
-            read_audio_file, items, feature, max_minutes, label="Listening", rescue=failed, patience=PATIENCE_SECONDS
-        )
-    else:
-        outcomes = tasks.anywhere(
-            read_chroma_item, items, feature, max_minutes, loaded.array, rate, bool(frame_rate), label="Reading chroma"
-        )
-    database.set(
-        "reading",
-        {
-            "kind": loaded.kind,
-            "scorer": scorer.name,
-            "feature": name,
-            "array": loaded.array,
-            "rate": rate,
-            "is_rate_given": bool(frame_rate),
-        },
-    )
-    try:
-        for row, (record, packed) in zip(new, outcomes, strict=True):
-            if record.problem == UNSEEN and tasks.on_cluster() and Path(os.fsdecode(keys[row])).exists():
-                raise InputError(
-                    f"the cluster's workers cannot see {os.fsdecode(keys[row])}: they need the files at the same paths"
-                )
-            records[row] = record = record._replace(problem_context=context if record.problem else None)
-            if record.digest:
-                stored.note_features(database, record.digest, name, packed)
-            if keys[row] and record.stamp:
-                stored.note_file(database, keys[row], ids[row], record)
-            database.checkpoint()
-    finally:
-        database.save()
-    return _assembled(loaded, ids, [record for record in records if record], name, note)
+    def _known_records(self, batch: Batch) -> Iterator[FileRecord | None]:
+        """Each item's record if the file is unchanged, or is another name for one that the library has seen."""
+        with_features = files.digests_with(self._store, self.reading.feature)
+        by_path = {
+            path: record
+            for path, record in self._seen.items()
+            if record.digest in with_features or record.problem_context == self._context
+        }
+        by_bytes = {record.file_digest: record for record in by_path.values()}
+        sizes = {record.size for record in by_path.values()}
 
-
-def _assembled(loaded: Recordings, ids: list[str], records: list[FileRecord], feature: str, note: str) -> Usable:
-    failures = [(name, record.problem) for name, record in zip(ids, records, strict=True) if record.problem]
-    if len(failures) == len(records):
-        raise InputError(f"no file can be used, out of {len(records):,}: {failures[0][0]}: {failures[0][1]}")
-    songs = loaded.songs.filter(pl.Series([not record.problem for record in records]))
-    usable = [record for record in records if not record.problem]
-    if loaded.kind == "audio":
-        tags = pl.DataFrame([record.tag_values() for record in usable], dict.fromkeys(AUDIO_TAGS, pl.String))
-        songs = songs.with_columns(songs[tag.name].fill_null(tag) if tag.name in songs else tag for tag in tags)
-    elif all("rate" in record.tag_values() for record in usable):
-        note = ""
-    return Usable(songs, [record.digest or b"" for record in usable], feature, sorted(loaded.skipped + failures), note)
-
-
-def _key_of(item: Item) -> bytes:
-    """Empty for what is not a whole file, and so is read every time."""
-    return os.fsencode(item) if isinstance(item, Path) else b""
-
-
-def _reusable(
-    items: Sequence[Item], keys: list[bytes], ids: list[str], database: Database, feature: str, context: str
-) -> list[FileRecord | None]:
-    """Each item's record if the file is unchanged, or is another name for one that the library has seen."""
-    with_features = stored.digests_with(database, feature)
-    by_path = {
-        path: record
-        for path, record in stored.file_records(database).items()
-        if record.digest in with_features or record.problem_context == context
-    }
-    by_bytes = {record.file_digest: record for record in by_path.values()}
-    sizes = {record.size for record in by_path.values()}
-    records: list[FileRecord | None] = []
-    for item, key, name in zip(items, keys, ids, strict=True):
-        record = None
-        if isinstance(item, Path) and by_path:
+        def recognised(path: Path) -> FileRecord | None:
             with suppress(OSError):
-                status = item.stat()
-                if key in by_path and by_path[key].stamp == stored.stamp_of(status):
-                    record = by_path[key]
-                elif status.st_size in sizes and item.is_file() and (record := by_bytes.get(stored.file_digest(item))):
-                    stored.note_file(database, key, name, record._replace(stamp=stored.stamp_of(status)))
-        records.append(record)
-    return records
+                status, record = path.stat(), by_path.get(os.fsencode(path))
+                if record and record.stamp == files.stamp_of(status):
+                    return record
+                if status.st_size in sizes and path.is_file() and (record := by_bytes.get(files.file_digest(path))):
+                    is_steady = files.stamp_of(path.stat()) == files.stamp_of(status)
+                    return record._replace(stamp=files.stamp_of(status)) if is_steady else None
+            return None
 
+        for row, item in enumerate(self._loaded.items):
+            if row in self._kept:
+                yield self._kept[row] if self._kept[row].digest in with_features else unusable(UNSEEN)[0]
+            elif isinstance(item, Path) and by_path and (record := recognised(item)):
+                record = self._with_length(record)
+                if record != self._seen.get(os.fsencode(item)):
+                    files.note_file(batch, os.fsencode(item), self._ids[row], record)
+                yield record if record.tag_values().get("seconds", 0) <= 60 * self._max_minutes else None
+            else:
+                yield None
 
-def _read(item: Item, array: str | None) -> Chroma:
-    if isinstance(item, np.ndarray):
-        return Chroma(item, None)
-    return read_chroma(item, array) if isinstance(item, Path) else read_chroma(item[0], array, item[1])
+    def _with_length(self, record: FileRecord) -> FileRecord:
+        """Format 1 noted no lengths, but the features show them."""
+        if record.digest is None or "seconds" in (tags := record.tag_values()):
+            return record
+        frames = self._store.unpacked(files.packed_features(self._store, record.digest, self.reading.feature))[0]
+        return record._replace(tags=json.dumps(tags | {"seconds": len(frames) / self._feature.rate}))
 
+    def run(self) -> Usable:
+        """Read the files that the library does not know, saving as it goes."""
+        self._store.update(reading=self.reading)
+        # Another decoder can give other samples for the same bytes, and a song must stay who it is.
+        digest_before = {record.file_digest: record.digest for record in self._seen.values() if record.digest}
+        new = [row for row, record in enumerate(self.records) if record is None]
+        items = [self._loaded.items[row] for row in new]
+        outcomes = ingest_items(items, self._loaded.kind, self.reading, self._feature, self._max_minutes)
+        with self._store.batch() as batch:
+            for row, item, (record, packed) in zip(new, items, outcomes, strict=True):
+                if record.problem == UNSEEN and tasks.on_cluster() and isinstance(item, Path) and item.exists():
+                    raise ClusterError(
+                        f"the cluster's workers cannot see {item}: they need the files at the same paths"
+                    )
+                if record.digest:
+                    digest = digest_before.get(record.file_digest) or record.digest
+                    files.note_features(batch, digest, self.reading.feature, packed)
+                    record = record._replace(digest=digest)
+                else:
+                    record = record._replace(problem_context=self._context)
+                if isinstance(item, Path) and record.stamp:
+                    files.note_file(batch, os.fsencode(item), self._ids[row], record)
+                self.records[row] = record
+                batch.checkpoint()
+        return self._usable([record for record in self.records if record])
 
-def _assumed_rate(loaded: Recordings, database: Database) -> tuple[float, str]:
-    """For chroma that states no rate: the power of two times ours that makes the typical song a typical length."""
-    reading = database.setting("reading", {})
-    if reading.get("kind") == "chroma":
-        rate = reading["rate"]
-    else:
-        lengths = []
-        for item in loaded.items[:: len(loaded.items) // 200 + 1]:
-            with suppress(InputError):
-                if (chroma := _read(item, loaded.array)).rate is not None:
-                    break
-                lengths.append(len(chroma.frames))
-        rate = (
-            CHROMA.rate * 2 ** max(0, round(np.log2(np.median(lengths) / _TYPICAL_FRAMES + 1e-9)))
-            if lengths
-            else CHROMA.rate
+    def known_sounds(self) -> tuple[list[int], pl.Series]:
+        """The rows whose sound is known by now, and their digests. A kept song that has a new file is there once."""
+        digests = {row: record.digest for row, record in enumerate(self.records) if record and record.digest}
+        if self._loaded.naming != "given":
+            read = {digest for row, digest in digests.items() if row not in self._kept}
+            digests = {row: digest for row, digest in digests.items() if row not in self._kept or digest not in read}
+        return list(digests), pl.Series(list(digests.values()), dtype=pl.Binary)
+
+    def _usable(self, records: list[FileRecord]) -> Usable:
+        loaded = self._loaded
+        failures = [(name, record.problem) for name, record in zip(self._ids, records, strict=True) if record.problem]
+        if len(failures) == len(records):
+            raise InputError(f"no file can be used, out of {len(records):,}: {failures[0][0]}: {failures[0][1]}")
+        rows = self.known_sounds()[0]
+        songs, tags = loaded.songs[rows], [records[row].tag_values() for row in rows]
+        if loaded.kind == "audio":
+            songs = songs.hstack(pl.DataFrame(tags, dict.fromkeys(AUDIO_TAGS, pl.String)))
+        paths = (os.fsencode(item) if isinstance(item := loaded.items[row], Path) else None for row in rows)
+        sources = pl.DataFrame(
+            [(records[row].digest, path, records[row].tags) for row, path in zip(rows, paths, strict=True)],
+            {"digest": pl.Binary, "path": pl.Binary, "tags": pl.String},
+            orient="row",
         )
-    return rate, f" taken as {rate:.3g} frames a second (see --frame-rate)"
+        is_stated = loaded.kind == "audio" or self.reading.is_rate_given or all("rate" in each for each in tags)
+        return Usable(songs, sources, sorted(loaded.skipped + failures), not is_stated)
 
 
-def read_chroma_item(
-    item: Item, feature: FeatureKind, max_minutes: float, array: str | None, rate: float, is_rate_given: bool
-) -> Ingested:
+def _reading_for(loaded: Recordings, scorer: Scorer, frame_rate: float | None, last: Reading | None) -> Reading:
+    if loaded.kind == "audio":
+        return Reading("audio", scorer.name, scorer.feature.key)
+    if frame_rate is None and last is not None and last.kind == "chroma":
+        rate = FrameRate(last.rate, last.is_rate_given)
+    else:
+        rate = frame_rate_for(loaded.items, loaded.array, frame_rate)
+    name = f"{scorer.feature.key} of {loaded.array or 'chroma'} at {rate.value:g}{'' if rate.is_given else '?'}"
+    return Reading("chroma", scorer.name, name, loaded.array, *rate)
+
+
+def ingest_items(
+    items: Sequence[Item], kind: str, reading: Reading, feature: FeatureKind, max_minutes: float, *,
+    is_guarded: bool = True,
+) -> Iterator[Ingested]:  # fmt: skip
+    """Each item's record and features. Audio is decoded in processes of its own if `is_guarded`."""
+    if kind == "chroma":
+        rate = (
+            FrameRate(reading.rate, reading.is_rate_given)
+            if reading.rate
+            else frame_rate_for(items, None, None, are_few=True)
+        )
+        return tasks.anywhere(ingest_chroma, items, feature, max_minutes, reading.array, rate, label="Reading chroma")
+    rescue = decoder_failed if is_guarded else None
+    return tasks.in_processes(
+        ingest_audio, items, feature, max_minutes, label="Listening", rescue=rescue, patience=PATIENCE_SECONDS
+    )
+
+
+def ingest_chroma(item: Item, feature: FeatureKind, max_minutes: float, array: str | None, rate: FrameRate) -> Ingested:
     def analysis() -> Analysis:
         try:
-            chroma = _read(item, array)
+            chroma = chroma_of_item(item, array)
         except InputError as error:
-            raise InputError(str(error).removeprefix(str(item)).lstrip(":, ")) from error
-        used = rate if is_rate_given else chroma.rate or rate
+            raise InputError(str(error).removeprefix(str(item)).lstrip(":, ")) from error.__cause__
         digest = hashlib.sha256(chroma.frames.tobytes() + repr(chroma.rate).encode()).digest()[:16]
-        tags = {"rate": str(chroma.rate)} if chroma.rate else {}
-        return Analysis(from_chroma(chroma.frames, used, feature, max_minutes), digest, tags)
+        features, _, facts = analyse_chroma(*rate.timed(chroma), feature, max_minutes)
+        return Analysis(features, digest, facts | ({"rate": chroma.rate} if chroma.rate else {}))
 
-    return heard(item if isinstance(item, Path) else None, analysis)
+    return ingested(item if isinstance(item, Path) else None, analysis)

@@ -4,15 +4,15 @@ from functools import cached_property
 
 import numpy as np
 
-from coversets.core.collection import Grouping, Known, Links, pairs_within
+from coversets.core.collection import Grouping, Known, Links
 from coversets.core.errors import OptionError
-from coversets.core.graph import Graph, components
+from coversets.core.graph import Graph
 from coversets.core.method import Method, Parameters
 from coversets.core.scores import Scores
 from coversets.linking.hubs import without_hubs
 from coversets.linking.network import ROUNDS, networks_for
 from coversets.linking.rounds import Rounds
-from coversets.linking.sets import link_sets
+from coversets.linking.sets import confidence_of, link_sets
 from coversets.linking.song_features import SATURATION
 from coversets.linking.surprise import DEPTH, depth_for, fit_chance, flat_chance
 from coversets.runtime import tasks
@@ -21,13 +21,12 @@ from coversets.runtime.compiled import kernel
 _HEAD = 5
 _LENIENCY = 0.3
 _CAUTION = 1.3  # Real collections hold stranger coincidences than simulated ones.
-_LARGEST_CLIQUE = 200
 
 
 class Auto(Method):
     def __init__(self, scores: Scores, known: Known | None = None) -> None:
         super().__init__(scores)
-        self._known = _with_implied_pairs(scores.size, known or Known())
+        self._known = (known or Known()).with_implied_pairs(scores.size)
 
     @cached_property
     def _scored(self) -> tuple[Scores, Links, np.ndarray]:
@@ -42,12 +41,12 @@ class Auto(Method):
         if min_probability is not None and not 0 < min_probability <= 1:
             raise OptionError(f"min_probability must be above 0 and at most 1, not {min_probability}")
         order, links, saturation = self._scored
-        if min_probability is None:
-            labels = link_sets(links, saturation, self._known, _best_threshold(links), _LENIENCY)
-        else:
-            labels = link_sets(links, saturation, self._known, min_probability)
-        confidence = _confidence(links.starts, links.matches, links.probabilities, labels)
-        return Grouping(labels, links, confidence, order, parameters={"min_probability": min_probability})
+        threshold, leniency = (_best_threshold(links), _LENIENCY) if min_probability is None else (min_probability, 0.0)
+        labels = link_sets(links, saturation, self._known, threshold, leniency)
+        return Grouping(
+            labels, links, confidence_of(links, labels), order, parameters={"min_probability": min_probability},
+            threshold=threshold, leniency=leniency, saturation=saturation,
+        )  # fmt: skip
 
     def grid(self, steps: int) -> list[Parameters]:
         return [{}, *({"min_probability": twentieth / 20} for twentieth in range(2, 20))]
@@ -75,16 +74,6 @@ def _expectations(starts: np.ndarray, probabilities: np.ndarray) -> tuple[float,
     return recall / (len(starts) - 1), covered / (len(starts) - 1)
 
 
-def _with_implied_pairs(size: int, known: Known) -> Known:
-    """If a is b and b is c, then a is c. Very large groups keep just the pairs that were given."""
-    if not len(known.same):
-        return known
-    groups = components(size, *known.same.T)
-    groups = np.where(np.bincount(groups)[groups] <= _LARGEST_CLIQUE, groups, size + np.arange(size))
-    implied = np.stack(pairs_within(groups), axis=1)
-    return Known(np.unique(np.sort(np.concatenate([known.same, implied])), axis=0), known.different)
-
-
 def _checked_links(scores: Scores, known: Known) -> tuple[Links, np.ndarray]:
     """Lists that a first stage picked and a second rescored are not the true nearest: they end in poor matches,
     beside which everything looks like a cover. Their heads are sound, so a rich result must hold on those alone.
@@ -108,27 +97,12 @@ def _links(graph: Graph, scores: Scores, known: Known) -> tuple[Links, np.ndarra
     with tasks.unchanging(rounds.pairs):
         for number, networks in enumerate(networks_for(scores.size), 1):
             rounds.advance(networks, f"Scoring links, round {number} of {ROUNDS}", _CAUTION if number == ROUNDS else 1)
-    return Links(rounds.pairs.starts, rounds.pairs.other, rounds.belief), rounds.songs[:, SATURATION].copy()
+    return Links(rounds.pairs.starts, rounds.pairs.other, rounds.belief, rounds.evidence), rounds.songs[
+        :, SATURATION
+    ].copy()
 
 
 def _known_links(size: int, known: Known) -> Links:
     first, second = np.concatenate([known.same, known.same[:, ::-1]]).T
     graph = Graph.from_pairs(size, first, second, np.ones(len(first), np.float32))
     return Links(graph.starts, graph.matches, graph.distances)
-
-
-@kernel
-def _confidence(starts: np.ndarray, matches: np.ndarray, probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """In a set, the mean probability of a song's links to the others. Alone, that none of its links is right."""
-    sizes = np.zeros(len(labels), np.int32)
-    for label in labels:
-        sizes[label] += 1
-    confidence = np.empty(len(labels), np.float32)
-    for song in range(len(labels)):
-        alone, total, linked = 1.0, 0.0, 0.0
-        for slot in range(starts[song], starts[song + 1]):
-            alone *= 1 - probabilities[slot]
-            if sizes[labels[song]] > 1 and labels[matches[slot]] == labels[song]:
-                total, linked = total + probabilities[slot], linked + 1
-        confidence[song] = total / max(1.0, linked) if sizes[labels[song]] > 1 else alone
-    return confidence

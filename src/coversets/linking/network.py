@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from coversets.core.collection import MOST_LOG_ODDS
+from coversets.core.evidence import MOST_LOG_ODDS
 
 VERSION = 1  # Raise it whenever probabilities change.
 MODELS, ROUNDS = ("general", "small"), 4

@@ -6,7 +6,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import expit, logit
 
-from coversets.core.collection import MOST_LOG_ODDS, Known
+from coversets.core.collection import Known
+from coversets.core.evidence import MOST_LOG_ODDS, SCORE, SOUND, log_odds_of
 from coversets.core.graph import Graph
 from coversets.linking import pair_features as column
 from coversets.linking.candidates import Candidates, candidates_of, slots_of
@@ -39,9 +40,11 @@ class Rounds:
         self._fixed = fixed_summary(graph, chance, pairs, self.songs)
         self._structure = np.zeros(9)
         self._own_odds = None
+        self.evidence: dict[str, np.ndarray] = {}
         if log_odds is not None:
             listed = np.minimum(pairs.distance, pairs.distance[pairs.twin])
             self._own_odds = log_odds(chance.origin + chance.unit * listed.astype(np.float64))
+            self.evidence[SOUND] = self._own_odds.clip(-50, 50).astype(np.float16)
 
     def summary(self) -> np.ndarray:
         """Figures of the whole collection, which tell the model how much to expect."""
@@ -56,6 +59,7 @@ class Rounds:
         return is_known[self.pairs.other] | np.repeat(is_known, np.diff(self.pairs.starts))
 
     def advance(self, networks: Sequence[Network], label: str = "", caution: float = 1) -> None:
+        """Run one round."""
         is_pruned = len(self.belief) > _PRUNED_FROM and self._structure.any()
         wanted = (self.belief > _HOPELESS) | self._near_known() if is_pruned else np.ones(len(self.belief), bool)
         shared = self.pairs, self.songs, self.belief, wanted, self.norms, networks, self.summary(), caution
@@ -65,6 +69,8 @@ class Rounds:
             totals += sums
         if self._own_odds is not None:
             belief = _with_own_evidence(belief, self._own_odds, len(self.songs))
+        if not self.evidence:  # The first round knows of no beliefs, and so of no known pairs.
+            self.evidence[SCORE] = log_odds_of(belief)
         for slots, value in ((self._same, 1), (self._different, 0)):
             belief[slots] = belief[self.pairs.twin[slots]] = value
         means = totals[0] / (totals[1] + 0.1)

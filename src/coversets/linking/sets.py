@@ -10,6 +10,7 @@ import scipy.sparse
 
 from coversets.core.collection import Known, Links
 from coversets.core.graph import components, starts_of
+from coversets.runtime.compiled import kernel
 
 _NEGLIGIBLE = 0.02
 _LEAST_OPENNESS = 0.02
@@ -93,3 +94,24 @@ def _labels(history: list[np.ndarray], count: int) -> np.ndarray:
         labels = np.where(finished, fresh, labels[merged])
         count += int(finished.sum())
     return labels.astype(np.int32)
+
+
+def confidence_of(links: Links, labels: np.ndarray) -> np.ndarray:
+    """How sure each song's place is: the mean probability of its links in its set, or alone that none is right."""
+    return _confidence(links.starts, links.matches, links.probabilities, labels)
+
+
+@kernel
+def _confidence(starts: np.ndarray, matches: np.ndarray, probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    sizes = np.zeros(len(labels), np.int32)
+    for label in labels:
+        sizes[label] += 1
+    confidence = np.empty(len(labels), np.float32)
+    for song in range(len(labels)):
+        alone, total, linked = 1.0, 0.0, 0.0
+        for slot in range(starts[song], starts[song + 1]):
+            alone *= 1 - probabilities[slot]
+            if sizes[labels[song]] > 1 and labels[matches[slot]] == labels[song]:
+                total, linked = total + probabilities[slot], linked + 1
+        confidence[song] = total / max(1.0, linked) if sizes[labels[song]] > 1 else alone
+    return confidence

@@ -7,7 +7,6 @@ from typing import Protocol
 import numpy as np
 
 from coversets.core.alignment import Alignment
-from coversets.core.collection import Known
 from coversets.core.features import VIEWS
 from coversets.core.graph import components
 from coversets.core.scores import Scores
@@ -53,8 +52,8 @@ def alignments(recordings: Recordings, pairs: Sequence[tuple[int, int]]) -> list
     ]
 
 
-def relations(recordings: Recordings, scores: Scores, known: Known) -> tuple[Known, np.ndarray]:
-    """The known pairs with what the sound adds to them, and a label per song that copies of one recording share."""
+def relations(recordings: Recordings, scores: Scores) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs that are copies of one recording, and those that only a medley would join."""
     graph = scores.nearest(_MATCHES_STUDIED)
     is_sure = (scores.log_odds or recordings.scorer.log_odds)(graph.distances) > _SURE
     queries, matches, ranks = graph.queries[is_sure], graph.matches[is_sure], graph.ranks[is_sure]
@@ -63,11 +62,7 @@ def relations(recordings: Recordings, scores: Scores, known: Known) -> tuple[Kno
     studied = (ranks <= _COPIES_STUDIED) & (~np.isin(queries, medleys) & ~np.isin(matches, medleys))
     pairs = np.unique(np.sort(np.stack([queries[studied], matches[studied]], axis=1)), axis=0)
     verdicts = recordings.details("copies 1", lambda a, b: [np.array([are_copies(a, b)])], pairs.tolist())
-    copies = pairs[np.array([verdict[0] for (verdict,) in verdicts], bool)]
-
-    return known.with_same(copies, len(recordings)).with_different(apart, len(recordings)), components(
-        len(recordings), *copies.T
-    )
+    return pairs[np.array([verdict[0] for (verdict,) in verdicts], bool)], apart
 
 
 def _medleys(

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from coversets.core.collection import MOST_LOG_ODDS
 from coversets.core.errors import OptionError
+from coversets.core.evidence import MOST_LOG_ODDS
 from coversets.core.features import BEATS, CHROMA, VIEWS, FeatureKind
 from coversets.matching import ellis, fusion
 from coversets.matching.alignment import LIKELIEST_KEY, dmax, quantise, scores_in_keys

@@ -11,7 +11,7 @@ from coversets.originals.centrality import distance_sums, network_remoteness
 from coversets.originals.dates import years_of
 
 RULES = ("auto", "medoid", "closeness", "betweenness")
-BASES = ("", "tie", "date", *RULES[1:])
+BASES = ("", "tie", "date", "given", *RULES[1:])
 
 
 class Originals(NamedTuple):
@@ -32,12 +32,17 @@ def likely_originals(
     songs: pl.DataFrame | None = None,
     rule: str = "auto",
     copy_of: np.ndarray | None = None,
+    turns: np.ndarray | None = None,
 ) -> Originals:
-    """`copy_of` is the row that stands for each song's recording. Copies have no vote, and are never chosen."""
+    """Choose each set's original.
+
+    `copy_of` is the row that stands for each song's recording. Copies have no vote, and are never chosen. `turns` is
+    above 0 for the songs that the user has marked, of which a set's latest settle it.
+    """
     if copy_of is not None:
         rows = np.arange(len(labels))
         among_recordings = np.where(copy_of == rows, labels, labels.max() + 1 + rows)
-        is_original, basis = likely_originals(among_recordings, scores, songs, rule)
+        is_original, basis = likely_originals(among_recordings, scores, songs, rule, None, turns)
         return Originals(is_original, basis[copy_of])
     sizes = np.bincount(labels)
     centrality = "medoid" if rule == "auto" else rule
@@ -50,6 +55,10 @@ def likely_originals(
         dated = np.bincount(labels, trusted & ~earliest) > 0
         remoteness[dated[labels] & ~earliest] = np.inf
         basis[dated] = BASES.index("date")
+    if turns is not None:
+        is_given = np.bincount(labels, turns) > 0
+        remoteness = np.where(is_given[labels], -turns, remoteness)
+        basis[is_given] = BASES.index("given")
     is_original = _least_in_set(labels, remoteness) & (sizes[labels] > 1)
     basis[np.bincount(labels, is_original) > 1] = BASES.index("tie")
     basis[sizes < 2] = 0
@@ -57,7 +66,7 @@ def likely_originals(
 
 
 def _least_in_set(labels: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The songs whose value is their set's least, but for rounding."""
+    """Mark the songs whose value is their set's least, but for rounding."""
     least = np.full(labels.max() + 1, np.inf)
     np.minimum.at(least, labels, values)
     return np.isclose(values, least[labels], rtol=1e-9, atol=0)

@@ -21,13 +21,14 @@ def years_of(songs: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """Each song's year, infinite if unknown, and whether it is trusted."""
 
     def text(column: str) -> pl.Expr:
-        return pl.col(column) if column in songs else pl.lit(None, pl.String)
+        return pl.col(column).cast(pl.String) if column in songs else pl.lit(None, pl.String)
 
     def year(column: str) -> pl.Expr:
         number = text(column).str.extract(r"(?:^|\D)((?:1[89]|20)\d\d)(?:\D|$|[01]\d[0-3]\d)").cast(pl.Float64)
         return pl.when(number.is_between(_FIRST_YEAR, datetime.date.today().year + 1)).then(number)
 
-    is_late = text("album").str.contains(_LATE_ALBUM).fill_null(False) | text("compilation").is_not_null()
+    is_compilation = ~text("compilation").str.to_lowercase().fill_null("0").is_in(["0", "false", "no", "n"])
+    is_late = text("album").str.contains(_LATE_ALBUM).fill_null(False) | is_compilation
     best = pl.coalesce(year("year"), pl.min_horizontal(year("original_date"), year("date")))
     table = songs.with_columns(
         best=best.fill_null(np.inf), trusted=year("year").is_not_null() | (best.is_not_null() & ~is_late)

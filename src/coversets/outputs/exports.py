@@ -9,6 +9,8 @@ import numpy as np
 import polars as pl
 
 from coversets.core.errors import InputError
+from coversets.core.formula_guard import as_text, is_plain
+from coversets.outputs.files import write_parquet
 
 MAX_MIREX_SONGS = 20_000
 _UNLISTED = 2.0
@@ -87,7 +89,7 @@ def _trec(path: Path, songs: pl.DataFrame, ranking: pl.DataFrame) -> None:
 
 
 def _json(path: Path, songs: pl.DataFrame, ranking: pl.DataFrame) -> None:
-    typed = _typed(songs)
+    typed = pl.DataFrame([as_text(column) if column.dtype == pl.Binary else column for column in _typed(songs)])
     sets = (
         typed.drop_nulls("set")
         .group_by("set")
@@ -107,45 +109,58 @@ def _json(path: Path, songs: pl.DataFrame, ranking: pl.DataFrame) -> None:
 
 def _parquet(path: Path, songs: pl.DataFrame, ranking: pl.DataFrame) -> None:
     sets = (_typed(songs)["set"].gather(ranking[end]).alias(f"{end}_set") for end in ("query", "match"))
-    with path.open("wb") as file:
-        _named(songs, ranking).with_columns(sets).write_parquet(file)
+    write_parquet(path, _named(songs, ranking).with_columns(sets))
 
 
 def _parquet_sets(path: Path, songs: pl.DataFrame, ranking: pl.DataFrame) -> None:
-    with path.open("wb") as file:
-        _typed(songs).write_parquet(file)
+    write_parquet(path, _typed(songs))
 
 
 def _graphml(path: Path, songs: pl.DataFrame, ranking: pl.DataFrame) -> None:
-    ranking = ranking.cast({"rank": pl.Int64})
-    nodes, edges = _typed(songs).rename({"id": "name"}), ranking.drop("query", "match")
-    kinds = {pl.Int64: "long", pl.Float64: "double", pl.Boolean: "boolean"}
-
+    ranking, nodes = ranking.cast({"rank": pl.Int64}), _typed(songs)
+    nodes = nodes.rename({"id": "name"} | ({"name": "your_name"} if "name" in nodes else {}))
+    edges = ranking.drop("query", "match")
     keys = (
-        f'<key id="{name}" for="{owner}" attr.name="{name}" attr.type="{kinds.get(kind.base_type(), "string")}"/>'
+        f'<key id="{owner}{place}" for="{owner}" attr.name="{name}" attr.type="{_graphml_type(kind)}"/>'
         for owner, table in (("node", nodes), ("edge", edges))
-        for name, kind in table.schema.items()
+        for place, (name, kind) in enumerate(zip(_xml_text(pl.Series(table.columns)), table.dtypes, strict=True))
     )
     heading = ['<?xml version="1.0" encoding="UTF-8"?>', '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">']
-    node = pl.format('<node id="n{}">{}</node>', pl.int_range(pl.len()), _graphml_data(nodes))
-    edge = pl.format('<edge source="n{}" target="n{}">{}</edge>', "query", "match", _graphml_data(edges))
+
+    def edge_lines(part: pl.DataFrame) -> pl.Series:
+        data = _graphml_data(part.drop("query", "match"), "edge")
+        return part.select(pl.format('<edge source="n{}" target="n{}">{}</edge>', "query", "match", data)).to_series()
+
+    node = pl.format('<node id="n{}">{}</node>', pl.int_range(len(nodes)), _graphml_data(nodes, "node"))
     parts = chain(
-        [pl.Series([*heading, *keys, '<graph edgedefault="directed">']), nodes.select(node).to_series()],
-        (part.select(edge).to_series() for part in ranking.iter_slices(_ROWS_AT_ONCE)),
+        [pl.Series([*heading, *keys, '<graph edgedefault="directed">']), pl.select(node).to_series()],
+        map(edge_lines, ranking.iter_slices(_ROWS_AT_ONCE)),
         [pl.Series(["</graph>", "</graphml>"])],
     )
     _write_lines(path, parts)
 
 
-def _graphml_data(table: pl.DataFrame) -> pl.Expr:
-    def text(name: str) -> pl.Expr:
-        if table.schema[name] != pl.String:
-            return pl.col(name).cast(pl.String)
-        legal = pl.col(name).str.replace_all(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "\ufffd")
-        return legal.str.replace_many({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+def _graphml_type(kind: pl.DataType) -> str:
+    return (
+        "boolean"
+        if kind == pl.Boolean
+        else "long"
+        if kind.is_integer()
+        else "double"
+        if kind.is_numeric()
+        else "string"
+    )
 
-    cells = [pl.format(f'<data key="{name}">{{}}</data>', text(name)) for name in table.columns]
+
+def _graphml_data(table: pl.DataFrame, owner: str) -> pl.Expr:
+    texts = (as_text(column) if is_plain(column.dtype) else _xml_text(as_text(column)) for column in table)
+    cells = [pl.format(f'<data key="{owner}{place}">{{}}</data>', pl.lit(text)) for place, text in enumerate(texts)]
     return pl.concat_str(cells, ignore_nulls=True)
+
+
+def _xml_text(texts: pl.Series) -> pl.Series:
+    legal = texts.str.replace_all(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "\ufffd")
+    return legal.str.replace_many({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
 
 
 def write_playlists(folder: Path, songs: pl.DataFrame, root: Path) -> None:
@@ -156,7 +171,7 @@ def write_playlists(folder: Path, songs: pl.DataFrame, root: Path) -> None:
         lines = ["#EXTM3U"]
         for song in members.iter_rows(named=True):
             file = root / song["id"]
-            title = " - ".join(filter(None, (song.get("artist"), song.get("title")))) or file.stem
+            title = " - ".join(str(song[tag]) for tag in ("artist", "title") if song.get(tag)) or file.stem
             lines += [f"#EXTINF:-1,{_one_line(title)}", str(file) if str(file).isprintable() else file.as_uri()]
         (folder / f"set-{number}.m3u8").write_text("\n".join(lines) + "\n", encoding="utf-8")
 

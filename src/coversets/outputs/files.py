@@ -1,17 +1,19 @@
 """Writing files whole or not at all."""
 
+import io
 import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from coversets.core import layout
-from coversets.core.errors import InputError
-from coversets.core.formula_guard import guarded
+from coversets.core.errors import InputError, writing
+from coversets.core.formula_guard import as_text, guarded, is_plain
 
 _STAGE = ".coversets-writing-"
 
@@ -19,7 +21,7 @@ _STAGE = ".coversets-writing-"
 @contextmanager
 def staged(folder: Path) -> Iterator[Path]:
     """A scratch folder whose files move into `folder` once all of them are written."""
-    try:
+    with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         stage = Path(tempfile.mkdtemp(prefix=_STAGE, dir=folder))
         try:
@@ -31,8 +33,6 @@ def staged(folder: Path) -> Iterator[Path]:
                 file.replace(folder / file.name)
         finally:
             shutil.rmtree(stage, ignore_errors=True)
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror or error}") from error
 
 
 def refuse_replacing(path: Path, inputs: Iterable[Path]) -> None:
@@ -53,5 +53,14 @@ def write_csv(path: Path, blocks: Iterable[pl.DataFrame]) -> None:
             block.write_csv(file, include_header=index == 0)
 
 
+def write_parquet(path: Path, frame: pl.DataFrame, **options: Any) -> None:
+    """Polars would hide a full disk in an error of its own, so it writes to memory."""
+    frame.write_parquet(data := io.BytesIO(), **options)
+    path.write_bytes(data.getbuffer())
+
+
 def guarded_frame(frame: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame([guarded(column) for column in frame])
+    """The frame as a CSV file can hold it, with no cell or header that a spreadsheet would run."""
+    headers = guarded(pl.Series(frame.columns))
+    columns = (column if is_plain(column.dtype) else guarded(as_text(column)) for column in frame)
+    return pl.DataFrame([column.alias(header) for column, header in zip(columns, headers, strict=True)])

@@ -11,7 +11,7 @@ from coversets.core import layout
 from coversets.core.errors import InputError
 from coversets.core.formula_guard import guarded
 from coversets.core.ranking import Ranked
-from coversets.outputs.files import guarded_frame, refuse_replacing, write_csv
+from coversets.outputs.files import guarded_frame, refuse_replacing, write_csv, write_parquet
 
 
 def check_writable(folder: Path, inputs: Sequence[Path] = ()) -> None:
@@ -21,13 +21,16 @@ def check_writable(folder: Path, inputs: Sequence[Path] = ()) -> None:
     existing = [path for name in layout.RESULT_FILES if (path := folder / name).exists()]
     for path in existing:
         refuse_replacing(path, inputs)
-    if existing and not _is_ours(folder):
-        raise InputError(f"{existing[0]}: was not written by coversets, and would be replaced: choose another folder")
+    if foreign := [path for path in existing if path.name not in _our_files(folder)]:
+        raise InputError(f"{foreign[0]}: was not written by coversets, and would be replaced: choose another folder")
 
 
-def _is_ours(folder: Path) -> bool:
+def _our_files(folder: Path) -> tuple[str, ...]:
     run = folder / layout.RUN
-    return run.is_file() and b'"coversets"' in run.read_bytes()
+    facts = run.read_bytes() if run.is_file() else b""
+    if b'"coversets"' not in facts:
+        return ()
+    return layout.RESULT_FILES if b'"format":' in facts else layout.FORMAT_1_FILES
 
 
 def ranking_frame(block: Ranked, ids: pl.Series) -> pl.DataFrame:
@@ -45,6 +48,7 @@ def ranking_frame(block: Ranked, ids: pl.Series) -> pl.DataFrame:
 def write_result(
     folder: Path,
     songs: pl.DataFrame,
+    changes: pl.DataFrame,
     ranking: Iterable[Ranked],
     input_ranking: Iterable[Ranked],
     skipped: Sequence[tuple[str, str]],
@@ -59,6 +63,7 @@ def write_result(
     skipped_frame = pl.DataFrame(list(skipped), {"path": pl.String, "reason": pl.String}, orient="row")
     write_csv(folder / layout.SKIPPED, [guarded_frame(skipped_frame)])
     lists = pl.concat(pl.DataFrame({"query": block.query, "match": block.match}) for block in input_ranking)
-    with (folder / layout.INPUT_RANKING).open("wb") as file:
-        lists.write_parquet(file, compression="lz4", statistics=False)
-    (folder / layout.RUN).write_text(json.dumps(run, indent=2) + "\n", encoding="utf-8")
+    write_csv(folder / layout.CHANGES, [guarded_frame(changes)])
+    write_parquet(folder / layout.INPUT_RANKING, lists, compression="lz4", statistics=False)
+    write_parquet(folder / layout.INPUT_SONGS, songs.drop(layout.VERDICT_COLUMNS, strict=False), compression="lz4")
+    (folder / layout.RUN).write_text(json.dumps(run | {"format": layout.FORMAT}, indent=2) + "\n", encoding="utf-8")

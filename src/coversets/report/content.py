@@ -13,11 +13,14 @@ import polars as pl
 
 from coversets.core.alignment import Alignment, signed_semitones
 from coversets.core.collection import Collection, Grouping, Known
+from coversets.core.formula_guard import as_text
+from coversets.core.layout import VERDICT_COLUMNS
 from coversets.core.paths import absolute
 
 MOST_SETS, MOST_SONGS, MOST_VERSIONS = 5_000, 30_000, 100
 _MOST_ALIGNMENTS, _MOST_ROWS, _MOST_REVIEWED, _LINKS_DRAWN = 8_000, 2_000, 60, 3
 _SHOWN = ("id", "title", "artist", "album", "date", "confidence", "is_original", "duplicate_of")
+_USED = {*_SHOWN, *VERDICT_COLUMNS, "year", "original_date"}
 
 Aligner = Callable[[Sequence[tuple[int, int]]], list[Alignment]]
 
@@ -27,7 +30,8 @@ def report_of(
     command: str,
 ) -> dict[str, Any]:  # fmt: skip
     """`songs` is the table of `sets.csv`. In the report, a song is its place in the list of those that are shown."""
-    songs, root = songs.with_row_index("row"), collection.audio_root
+    songs = songs.select(name for name in songs.columns if name in _USED).with_row_index("row")
+    root = collection.audio_root
     sets = _shown_sets(songs)
     doubtful = _doubtful_pairs(collection, grouping, known)
     lone = songs.filter(pl.col("set").is_null())["row"].head(_MOST_ROWS).to_list()
@@ -99,9 +103,9 @@ def url_of(name: str) -> str:
 
 
 def _song_entries(songs: pl.DataFrame, is_audio: bool) -> list[dict[str, Any]]:
-    dates = [pl.col(name) for name in ("year", "original_date", "date") if name in songs]
+    dates = [as_text(songs[name]) for name in ("year", "original_date", "date") if name in songs]
     songs = songs.with_columns(
-        pl.col("id", "^duplicate_of$").cast(pl.String),
+        *(as_text(songs[name]) for name in ("id", "duplicate_of", "title", "artist", "album") if name in songs),
         pl.col("confidence").cast(pl.Float64).round(4),
         date=pl.coalesce(*dates, None),
     )

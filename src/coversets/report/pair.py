@@ -8,6 +8,8 @@ from coversets.outputs.files import staged
 from coversets.report.content import alignment_entry, audio_roots, url_of
 from coversets.report.page import write_page
 
+_TAGS = ("title", "artist", "album", "date")
+
 
 def write_pair_report(
     path: Path, title: str, probability: float, alignment: Alignment, songs: list[tuple[Path, dict[str, str]]], *,
@@ -21,7 +23,10 @@ def write_pair_report(
         "title": title,
         "description": f"The probability that these are one song is {probability:.3f}.",
         "audio": audio_roots(root, path.parent) if is_audio and root else None,
-        "songs": [{"id": name, "url": url_of(name), **tags} for name, tags in named],
+        "songs": [
+            {"id": name, "url": url_of(name), **{tag: tags[tag] for tag in _TAGS if tag in tags}}
+            for name, tags in named
+        ],
         "sets": [pair | {"links": [(0, 1, probability)], "alignments": [None, alignment_entry(alignment)]}],
     }
     with staged(path.parent) as stage:

@@ -14,7 +14,7 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from coversets.core.errors import InputError
+from coversets.core.errors import ClusterError
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
 _BATCHES_PER_THREAD, _TRIES = 24, 3
@@ -71,7 +71,7 @@ class Cluster:
                     ahead[0], is_alone = submit(ahead[0][0]), True
                     continue
                 if rescue is None:
-                    raise InputError("a task killed several workers: they may need more memory") from error
+                    raise ClusterError("a task killed several workers: they may need more memory") from error
                 outputs = [rescue("crashed")]
             except CancelledError:  # Every copy of the shared data was lost with its worker.
                 self._held = dict.fromkeys(self._held)
@@ -97,7 +97,7 @@ class Cluster:
         for name, version in (versions | {f"worker at {address}": found for address, found in answers.items()}).items():
             if version != installed():
                 has = f"coversets {version}" if version else "no coversets"
-                raise InputError(f"the cluster's {name} has {has}: install {installed()} on every machine")
+                raise ClusterError(f"the cluster's {name} has {has}: install {installed()} on every machine")
         self._is_checked = True
 
     def _sent(self, shared: tuple[Any, ...]) -> list[Any]:
@@ -113,7 +113,7 @@ class Cluster:
             with suppress(OSError):  # A worker died as the data was on its way.
                 return self._client.scatter(parcels, broadcast=True, hash=False)
             self._threads()
-        raise InputError("the cluster's workers died as they were sent the data: they may need more memory")
+        raise ClusterError("the cluster's workers died as they were sent the data: they may need more memory")
 
     def _result(self, future: Any) -> list[Any]:
         while True:
@@ -127,9 +127,9 @@ class Cluster:
             self._client.wait_for_workers(1, _WORKER_SECONDS)
             return sum(self._client.nthreads().values())
         except TimeoutError as error:
-            raise InputError(f"the cluster has had no workers for {_WORKER_SECONDS} seconds") from error
+            raise ClusterError(f"the cluster has had no workers for {_WORKER_SECONDS} seconds") from error
         except (OSError, RuntimeError, AttributeError) as error:
-            raise InputError("the connection to the cluster's scheduler was lost") from error
+            raise ClusterError("the connection to the cluster's scheduler was lost") from error
 
 
 class _Parcel:
@@ -176,12 +176,12 @@ def connected(cluster: Any) -> Iterator[Cluster]:
         yield Cluster(cluster)
         return
     if find_spec("distributed") is None:
-        raise InputError("a cluster needs Dask: install the `cluster` extra")
+        raise ClusterError("a cluster needs Dask: install the `cluster` extra")
     from distributed import Client
 
     try:
         client = Client(cluster, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise InputError(f"no Dask scheduler answers at {cluster}") from error
+        raise ClusterError(f"no Dask scheduler answers at {cluster}") from error
     with client:
         yield Cluster(client)

@@ -20,7 +20,7 @@ class _FirstUse(event.Listener):
     is_said = False
 
     def on_start(self, event: Any) -> None:
-        if not self.is_said and event.data["dispatcher"].py_func.__module__.startswith(__package__):
+        if not self.is_said and event.data["dispatcher"].py_func.__module__.startswith("coversets."):
             self.is_said = True
             log.info("Compiling for this computer, which each kind of job needs once.")
 

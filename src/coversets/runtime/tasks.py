@@ -9,20 +9,15 @@ from functools import cache
 from typing import Any
 
 import loky
-from threadpoolctl import ThreadpoolController
 
 from coversets.core.errors import OptionError
+from coversets.runtime import blas
 from coversets.runtime.cluster import Cluster, connected
 from coversets.runtime.pools import TASKS_AHEAD, Output, in_guarded_processes, in_order
 from coversets.runtime.progress import step
 
 _jobs: ContextVar[int | None] = ContextVar("jobs", default=None)
 _cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
 
 
 @cache
@@ -41,7 +36,7 @@ def using(job_count: int | None, cluster: Any = None) -> Iterator[None]:
         raise OptionError(f"jobs must be 1 or more, not {job_count}")
     with ExitStack() as stack:
         stack.callback(_jobs.reset, _jobs.set(job_count or _jobs.get()))
-        stack.enter_context(_blas().limit(limits=job_count))
+        stack.enter_context(blas.limited(job_count))
         if cluster is not None:
             stack.callback(_cluster.reset, _cluster.set(stack.enter_context(connected(cluster))))
         yield
@@ -71,7 +66,7 @@ def spans(size: int, length: int) -> list[tuple[int, int]]:
 def in_threads(task: Callable[..., Output], items: Sequence[Any], *shared: Any, label: str = "") -> Iterator[Output]:
     """Each item's output, in order. For tasks that release the GIL."""
     # BLAS rounds differently on more threads, and results must not depend on the number of jobs.
-    with _blas().limit(limits=1):
+    with blas.limited(1):
         if jobs() == 1 or len(items) < 2:
             yield from _tracked((task(item, *shared) for item in items), label, len(items))
             return

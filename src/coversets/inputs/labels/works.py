@@ -43,8 +43,9 @@ def read_labels(source: Any) -> tuple[pl.DataFrame, bool]:
         raise InputError(
             f"{path}: labels need a header with the columns id and work, or one of the formats in the docs"
         )
-    others = (table.text(column, required=False) for column in ("work", "original", "split") if column in table)
-    return pl.DataFrame([table.unique_text("id"), *others]), False
+    others = [table.text(column, required=False) for column in ("work", "split") if column in table]
+    flags = [table.flags("original")] if "original" in table else []
+    return pl.DataFrame([table.unique_text("id"), *others, *flags]), False
 
 
 def labels_for(ids: pl.Series, source: Any, *, partial: bool = False) -> pl.DataFrame:
@@ -69,7 +70,7 @@ def original_flags(labels: pl.DataFrame) -> np.ndarray | None:
     """Which songs the `original` column marks, if there is one."""
     if "original" not in labels:
         return None
-    return labels["original"].str.to_lowercase().is_in(["1", "1.0", "true", "yes", "y"]).fill_null(False).to_numpy()
+    return labels["original"].fill_null(False).to_numpy()
 
 
 def integer_labels(names: pl.Series) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Inputs with a file per song: audio, chroma or embeddings, in folders, named one by one, or in lists."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from coversets.core import layout
@@ -30,13 +31,21 @@ def from_files(paths: Sequence[Path], kind: str | None, exclude: Sequence[str], 
     files = {name: path for name, path in found.files.items() if _is_of_kind(path, kind, is_named=path in given)}
     if not files:
         raise InputError(f"{where}: no {kind} files found")
+    root = common_root(list(given))
     if kind == "embeddings":
-        return embedding_files.from_files(Found(files, found.skipped))
+        return replace(embedding_files.from_files(Found(files, found.skipped)), id_source="paths", root=root)
     items = list(files.values())
     if kind == "chroma" and [path.suffix.lower() for path in items] == [".csv"] and (parts := parts_of(items[0])):
-        return Recordings(songs=named(parts), items=[(items[0], part) for part in parts], kind=kind)
-    root, skipped = common_root(list(given)), found.skipped + urls
-    return Recordings(songs=named(list(files)), items=items, kind=kind, array=array, root=root, skipped=skipped)
+        return Recordings(songs=named(parts), items=[(items[0], part) for part in parts], is_audio=False)
+    return Recordings(
+        songs=named(list(files)), items=items, is_audio=kind == "audio", array=array, id_source="paths", root=root,
+        skipped=found.skipped + urls,
+    )  # fmt: skip
+
+
+def is_chroma_file(path: Path) -> bool:
+    """Whether a file that is given as one recording holds chroma, rather than audio."""
+    return path.suffix.lower() in CHROMA_SUFFIXES
 
 
 def _is_of_kind(path: Path, kind: str, *, is_named: bool) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path, PurePath
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from coversets.core.paths import absolute
+from coversets.core.paths import absolute, is_file
 from coversets.inputs.recordings.folders import AUDIO_SUFFIXES
 from coversets.inputs.tables.text import numbered_lines
 
@@ -33,11 +33,4 @@ def _file_of(entry: str, folder: Path) -> Path | None:
         return None
     # Relative to the list, or else to here. Lists from Windows have backslashes, and covers80's no extension.
     spellings = [base / name for base in (folder, Path()) for name in (entry, entry.replace("\\", "/"), f"{entry}.mp3")]
-    return absolute(next(filter(_is_file, spellings), spellings[1]))
-
-
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:  # Such as a name that is too long.
-        return False
+    return absolute(next(filter(is_file, spellings), spellings[1]))

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from coversets.core.errors import InputError
+from coversets.core.errors import UnclearKindError
 from coversets.runtime.progress import log
 
 _SAMPLE_ROWS = 100_000
@@ -20,7 +20,7 @@ def lists_hold_similarities(
         or _mutual_side(*sample)
     )
     if claimed is None and not side:
-        raise InputError(
+        raise UnclearKindError(
             f"{name}: cannot tell whether low or high values are close: say --kind distance or --kind similarity"
         )
     if claimed and side == (1 if claimed == "distance" else -1):

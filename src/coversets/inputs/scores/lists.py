@@ -1,5 +1,6 @@
 """Neighbour lists: tables of `query, match, distance` or `similarity`, sparse matrices, and FAISS results."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,8 @@ def from_frame(
     except NumberError as error:
         refuse(error.index, f"the {column} {error}")
     stated = None if column == "score" else column
-    return from_pairs(pl.DataFrame({"id": ids}), queries, matches, values, kind, str(name), stated)
+    lists = from_pairs(pl.DataFrame({"id": ids}), queries, matches, values, kind, str(name), stated)
+    return replace(lists, id_source="given")
 
 
 def from_pairs(

@@ -7,7 +7,7 @@ Then the values must show it. Close pairs form a thin tail on one side, and are 
 import numpy as np
 from scipy.special import ndtri
 
-from coversets.core.errors import InputError
+from coversets.core.errors import UnclearKindError
 from coversets.runtime.progress import log
 
 _SAMPLE_SIZES = (200, 600)  # Songs. The larger is looked at only if the smaller leaves it open.
@@ -29,7 +29,7 @@ def holds_similarities(values: np.ndarray, kind: str | None, name: str) -> bool:
             return kind == "similarity"
         if is_sure:
             return side > 0
-    raise InputError(
+    raise UnclearKindError(
         f"{name}: cannot tell what this square array holds: say --kind distance, --kind similarity or --kind embeddings"
     )
 

@@ -1,12 +1,19 @@
 """Numbers as people and spreadsheets write them."""
 
 import re
+from collections.abc import Callable
 
 import polars as pl
 
 GAPS = ["", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "-"]
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+$"
 _NUMBER = re.compile(r"[+\-\u2212]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)", re.IGNORECASE)
+_PLAIN_TYPES: list[tuple[str, Callable[[pl.Series], pl.Series]]] = [
+    (r"^(0|-?[1-9][0-9]{0,14})$", lambda cells: cells.cast(pl.Int64)),
+    (r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+([eE][+-][0-9]+)?)?$", lambda cells: cells.cast(pl.Float64)),
+    (r"(?i)^(true|false)$", lambda cells: cells.str.to_lowercase() == "true"),
+    (r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$", lambda cells: cells.str.to_date("%Y-%m-%d", strict=False)),
+]
 
 
 class NumberError(ValueError):
@@ -50,3 +57,12 @@ def parse_numbers(cells: pl.Series) -> pl.Series:
         first = wrong.arg_true()[0]
         raise NumberError(first, f"{cells[first][:60]!r} is not a number")
     return numbers
+
+
+def plainly_typed(cells: pl.Series) -> pl.Series:
+    """Text as whole numbers, decimals, truth values or dates, if every cell is one. `007` and long codes stay text."""
+    for pattern, convert in _PLAIN_TYPES:
+        if cells.count() and cells.head(100).str.contains(pattern).all() and cells.str.contains(pattern).all():
+            typed = convert(cells)
+            return typed if typed.count() == cells.count() else cells
+    return cells

@@ -4,10 +4,11 @@ Headers are matched by their letters and digits alone, in any case. Cells are te
 """
 
 import csv
+import datetime
 import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from io import StringIO
 from pathlib import Path
 from typing import Any, NoReturn
@@ -17,7 +18,7 @@ import polars as pl
 
 from coversets.core.errors import InputError
 from coversets.core.formula_guard import unguarded
-from coversets.inputs.tables.numbers import NumberError, parse_numbers
+from coversets.inputs.tables.numbers import NumberError, parse_numbers, plainly_typed
 from coversets.inputs.tables.parquet import is_parquet, read_parquet
 from coversets.inputs.tables.text import cells_of, first_lines, read_text
 
@@ -26,6 +27,10 @@ _TITLE_LINES = 30
 _LONGEST_HEADER = 5_000
 _DELIMITERS = ",;\t|"
 ROW = "#"
+_ANSWERS = dict.fromkeys(["true", "yes", "y", "x", "same", "\u2713", "\u2714"], True) | dict.fromkeys(
+    ["false", "no", "n", "different"], False
+)
+_INDEX_HEADER = re.compile(r"|Unnamed: \d+|__index_level_\d+__|__null_dask_index__")  # As pandas and Dask write one.
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,9 @@ class Table:
     frame: pl.DataFrame
     name: str
     unit: str = "row"
+    other_headers: Mapping[str, str] = field(
+        default_factory=dict
+    )  # Of the columns that are none of ours, by name here.
 
     def __contains__(self, column: str) -> bool:
         return column in self.frame.columns
@@ -56,6 +64,32 @@ class Table:
             row = (~cells.is_first_distinct()).arg_true()[0]
             self.refuse(row, f"the {column} {cells[row]!r} is repeated, and each must be there once{hint}")
         return cells
+
+    def flags(self, column: str) -> pl.Series:
+        """Yes or no, in any usual spelling. An empty cell is null."""
+        cells = self.text(column, required=False)
+        words = cells.str.to_lowercase()
+        numbers = words.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        flags = words.replace_strict(_ANSWERS, default=None, return_dtype=pl.Boolean).fill_null(
+            numbers.replace_strict({1.0: True, 0.0: False}, default=None, return_dtype=pl.Boolean)
+        )
+        if (is_wrong := flags.is_null() & cells.is_not_null()).any():
+            row = is_wrong.arg_true()[0]
+            self.refuse(row, f"{column} must be 1 or 0, not {cells[row]!r}")
+        return flags
+
+    def typed(self, column: str) -> pl.Series:
+        """A column with its own type. In a text file, that is the one which all its cells are plainly of."""
+        cells = self.frame[column]
+        if self.unit == "line":
+            return plainly_typed(self.text(column, required=False))
+        if cells.dtype == pl.Object:
+            raise InputError(f"{self.name}: the column {column!r} must hold text, numbers or dates, not objects")
+        return cells.fill_nan(None) if cells.dtype.is_float() else cells
+
+    def others(self) -> list[pl.Series]:
+        """The columns that are none of ours, typed and under their own headers."""
+        return [self.typed(name).alias(header) for name, header in self.other_headers.items()]
 
     def numbers(self, column: str) -> np.ndarray:
         """Floats, in which a gap is NaN."""
@@ -112,34 +146,54 @@ def _from_pandas(name: str, values: Any) -> pl.Series:
         return pl.Series(name, values.to_numpy())
     if len(values) and isinstance(values.iloc[0], list | np.ndarray):
         return pl.Series(name, [np.asarray(vector, float) for vector in values])
-    return pl.Series(
-        name, [None if gap else str(value) for value, gap in zip(values, values.isna(), strict=True)], pl.String
-    )
+    cells = [None if gap else cell for cell, gap in zip(values.tolist(), values.isna(), strict=True)]
+    kinds = {type(cell) for cell in cells if cell is not None}
+    if len(kinds) == 1 and issubclass(kinds.pop(), int | float | datetime.date):
+        return pl.Series(name, cells)
+    return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
 
 
-def read_table(source: Any, columns: Columns, required: Sequence[str]) -> Table:
+def read_table(source: Any, columns: Columns, required: Sequence[str], *, others: bool = False) -> Table:
     """The named columns of a file or frame, of which `required` must be there."""
     if is_frame(source):
-        table = frame_table(as_polars(source), name := "the data frame", columns, required)
+        table = frame_table(as_polars(source), name := "the data frame", columns, required, others=others)
     elif is_parquet(path := Path(source)):
-        table = frame_table(read_parquet(path), name := str(path), columns, required)
+        table = frame_table(read_parquet(path), name := str(path), columns, required, others=others)
     else:
-        name, table = str(path), text_table(path, read_text(path), columns, required)
+        name, table = str(path), text_table(path, read_text(path), columns, required, others=others)
     if table is None:
         raise InputError(f"{name}: needs a header with the columns {', '.join(required)}")
     return table
 
 
-def frame_table(frame: pl.DataFrame, name: str, columns: Columns, required: Sequence[str]) -> Table | None:
+def frame_table(
+    frame: pl.DataFrame, name: str, columns: Columns, required: Sequence[str], *, others: bool = False
+) -> Table | None:
     places = find_columns(frame.columns, columns)
     if not places.keys() >= set(required):
         return None
+    places, headers = _with_others(places, frame.columns) if others else (places, {})
     chosen = pl.DataFrame([frame.to_series(place).alias(ours) for ours, place in places.items()])
-    return Table(chosen.with_row_index(ROW, 1), name)
+    return Table(chosen.with_row_index(ROW, 1), name, other_headers=headers)
+
+
+def _with_others(places: dict[str, int], headers: list[str]) -> tuple[dict[str, int], dict[str, str]]:
+    """The places of our columns and then of all the others, and the others' headers. A repeated header is numbered."""
+    found: dict[str, str] = {}
+    for place, header in enumerate(unguarded(pl.Series(headers, dtype=pl.String))):
+        if place not in places.values() and not _INDEX_HEADER.fullmatch(header):
+            found[str(place)] = f"{header}_{place + 1}" if header in found.values() else header
+    return places | {name: int(name) for name in found}, found
 
 
 def text_table(
-    path: Path, data: bytes, columns: Columns, required: Sequence[str], numeric: Collection[str] = ()
+    path: Path,
+    data: bytes,
+    columns: Columns,
+    required: Sequence[str],
+    numeric: Collection[str] = (),
+    *,
+    others: bool = False,
 ) -> Table | None:
     """The header is the first line that has the required names, and its delimiter is the table's."""
     for skipped, line in enumerate(first_lines(path, data, _TITLE_LINES)):
@@ -158,8 +212,9 @@ def text_table(
                     len(headers),
                     {places[name] for name in numeric if name in places},
                 )
+                places, other_headers = _with_others(places, headers) if others else (places, {})
                 chosen = frame.select(ROW, *(pl.col(str(place)).alias(name) for name, place in places.items()))
-                return Table(chosen, str(path), "line")
+                return Table(chosen, str(path), "line", other_headers)
     return None
 
 

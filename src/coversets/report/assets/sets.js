@@ -1,6 +1,7 @@
 // The list of sets. It grows as it is scrolled, so that thousands stay light.
 const PAGE = 60;
 const REASONS = {
+  given: "you said so",
   date: "it has the earliest date",
   medoid: "it is the nearest to all the others",
   closeness: "it has the shortest paths to the others",

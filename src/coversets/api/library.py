@@ -1,0 +1,152 @@
+"""`Library`: a result folder, opened to look things up, decide pairs and search.
+
+Look-ups need little of the package, so the other calls import their work when they run.
+"""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import polars as pl
+
+from coversets.core.defaults import SEARCH_TOP, checked_top
+from coversets.core.errors import InputError, OptionError
+from coversets.library import decisions
+from coversets.library.explanation import Explanation, explanation
+from coversets.library.registry import Registry
+from coversets.library.saved import SavedRun
+from coversets.library.store import Store
+from coversets.runtime import blas
+from coversets.runtime.progress import log
+
+if TYPE_CHECKING:
+    from coversets.api.result import Result
+    from coversets.library.search import Search
+
+Id = str | int | Path
+
+
+class Library:
+    """The library of a result folder, of any kind of input. Songs are named by their ids in `sets.csv`.
+
+    Every call answers for the latest result, also while a run is writing, and threads may share one `Library`. Only
+    `decide` changes anything.
+    """
+
+    def __init__(self, folder: str | PathLike[str]) -> None:
+        self._store = Store.open(Path(folder))
+        self._search: Search | None = None
+        self._opening = threading.Lock()
+
+    @contextmanager
+    def _saved(self) -> Iterator[SavedRun]:
+        with blas.left_alone(), self._store.reading():
+            yield SavedRun(self._store)
+
+    def result(self) -> "Result":
+        """The whole result, as `find` returned it, with the decisions that have been made since."""
+        from coversets.api.result import Result
+
+        with self._saved() as saved:
+            return Result.of_saved(saved)
+
+    def song(self, id: Id) -> dict[str, Any]:
+        """A song's row of `sets.csv`, by column. Its `set` is None if it is lone."""
+        with self._saved() as saved:
+            return saved.songs(np.array([saved.row_of(id)])).row(0, named=True)
+
+    def members(self, set: int) -> list[str | int]:
+        """The ids of a set's songs."""
+        with self._saved() as saved:
+            if not str(set).isdecimal() or int(set) >= 2**31 or not len(rows := saved.members(int(set))):
+                raise InputError(f"the result has no set {set!r}")
+            return saved.take("songs", rows)["id"].to_list()
+
+    def explain(self, a: Id, b: Id) -> Explanation:
+        """Why two songs are in one set, or are not."""
+        with self._saved() as saved:
+            if (first := saved.row_of(a)) == (second := saved.row_of(b)):
+                raise InputError(f"{str(a)!r} is given twice, and a pair needs two songs")
+            return explanation(saved, first, second)
+
+    def decide(self, a: Id, b: Id, same: bool | None) -> None:
+        """Decide that two songs are one, or are not. None takes a decision back.
+
+        It is stored at once, and the two songs' sets follow. The folder's other files follow at the next `find`.
+        """
+        from coversets.library.amendments import amend
+
+        if same not in (True, False, None):
+            raise OptionError(f"same must be True, False or None, not {same!r}")
+        store = self._store
+        with blas.left_alone(), store.transaction():
+            store.upgrade()
+            saved = SavedRun(store)
+            if (first := _key_of(saved, a)) == (second := _key_of(saved, b)):
+                raise InputError(f"{str(a)!r} is given twice, and a pair needs two songs")
+            verdicts = [(first, second, None if same is None else bool(same))]
+            decisions.record(store, verdicts, saved.rows_of_keys)
+            amend(saved, np.array([first, second]))
+            store.update(is_copy=False)
+
+    def decisions(self) -> pl.DataFrame:
+        """All decisions as `a, b, same`, oldest first, those that wait for an absent song included."""
+        store = self._store
+        with store.reading():
+            decided = decisions.decisions(store)
+            rows, ids = np.full((len(decided), 2), -1), pl.Series(dtype=pl.String)
+            if store.settings.run is not None:
+                saved = SavedRun(store)
+                rows, ids = saved.rows_of_keys(decisions.ends_of(decided)), saved.read("songs")["id"]
+            return decisions.named(store, decided, rows, ids)
+
+    def search(self, queries: Any, *, top: int = SEARCH_TOP, ids: Any = None, jobs: int | None = None) -> pl.DataFrame:
+        """The best matches of each query, covers or not: `query, rank, match, probability, same_song, set, distance`.
+
+        `queries` are files or folders of audio or chroma, or embeddings in any form that `find` takes. The first search
+        reads the library's index, so keep one `Library` open for many.
+        """
+        from coversets.library.search import Search
+        from coversets.runtime import tasks
+
+        with blas.left_alone(), tasks.using(jobs):
+            with self._opening:
+                search = self._search = Search.of_latest(self._store, self._search)
+            return search.table(queries, ids, checked_top(top))
+
+    def close(self) -> None:
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+def _key_of(saved: SavedRun, name: Id) -> int:
+    if (row := saved.find_row(name)) is not None:
+        return saved.take("state", np.array([row]))["key"].item()
+    if (key := int(Registry(saved.store).keys_named(pl.Series([str(name)]))[0])) < 0:
+        raise InputError(f"{str(name)!r} is not a song of the library: give an id as in sets.csv")
+    if saved.rows_of_keys(np.array([key]))[0] < 0:
+        log.warning(f"{str(name)!r} is not in the last run, so the decision waits for it.")
+    return key
+
+
+def search(
+    queries: Any, library: str | PathLike[str], *, top: int = SEARCH_TOP, ids: Any = None, jobs: int | None = None
+) -> pl.DataFrame:
+    """Open the library in a result folder, and search it once. See `Library.search`."""
+    with Library(library) as opened, blas.limited(1):
+        return opened.search(queries, top=top, ids=ids, jobs=jobs)
+
+
+def explain(a: Id, b: Id, library: str | PathLike[str]) -> Explanation:
+    """Open the library in a result folder, and explain one pair. See `Library.explain`."""
+    with Library(library) as opened:
+        return opened.explain(a, b)
