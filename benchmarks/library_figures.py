@@ -68,8 +68,9 @@ def main(quick):
         print(f"All pairs of 50,000 would take {all_pairs:,.0f} s, which is {all_pairs / cascade:.0f} times as long.")
         began = time.perf_counter()
         with coversets.Library(Path(name, "large")) as library:
+            library.search(covers80_audio() / labels["id"][0])
             opening = time.perf_counter() - began
             search = best_of(lambda: library.search(covers80_audio() / labels["id"][0]), 2)
         peer = 20 * best_of(lambda: essentia_peer.qmax(chromas[0][:500], chromas[1][:500]))
-        print(f"Opening takes {opening:.1f} s, one search from audio {search:.2f} s, Essentia's 20 pairs {peer:.2f} s.")
+        print(f"The first search takes {opening:.1f} s, a later one {search:.2f} s, Essentia's 20 pairs {peer:.2f} s.")
         print(f"The library holds {Path(name, 'large/library.sqlite').stat().st_size / 50_000_000:.1f} kB per track.")

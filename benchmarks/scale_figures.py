@@ -1,12 +1,14 @@
 """Neighbour lists of one and ten million songs, through the command line, beside igraph's Louvain step."""
 
+import shutil
 import tempfile
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 import coversets
-from benchmarks.measure import best_of, print_table, run_coversets
+from benchmarks.measure import best_of, print_table, run_coversets, run_python
 from benchmarks.samples import as_table, louvain_peer, paper_lists
 from coversets.core.scores import ListScores
 from coversets.methods.communities import Modularity
@@ -19,9 +21,45 @@ def runs(folder, size):
         yield [f"{size:,}", "igraph's Louvain step alone", f"{louvain_peer(graph)[1]:.1f}", None, None]
     del graph
     for method in ("auto", "components", "modularity"):
+        shutil.rmtree(folder / "out", ignore_errors=True)
         run = run_coversets("find", path, "-o", folder / "out", "--top", 3, "--no-report", "--method", method)
         f = coversets.evaluate(folder / "out", works)["f"]
         yield [f"{size:,}", f"`{method}`", f"{run.seconds:.1f}", f"{run.mebibytes / 1024:.2f}", f]
+        if method == "auto":
+            yield from later_jobs(folder, size)
+
+
+def later_jobs(folder, size):
+    """Look-ups in a new process each, and a day that sends one list in a thousand again."""
+    pl.scan_parquet(folder / "lists.parquet").tail(size // 100).sink_parquet(folder / "day.parquet")
+    opening = f"import coversets; coversets.Library({str(folder / 'out')!r})"
+    jobs = {
+        "then `song`": ["-c", f"{opening}.song({size // 2})"],
+        "then `explain`": [
+            "-m",
+            "coversets",
+            "explain",
+            *coversets.Library(folder / "out").members(1000)[:2],
+            "--in",
+            folder / "out",
+        ],
+        "then `decide`": ["-c", f"{opening}.decide(1, 2, True)"],
+        "then `--add`": [
+            "-m",
+            "coversets",
+            "find",
+            folder / "day.parquet",
+            "-o",
+            folder / "out",
+            "--add",
+            "--top",
+            3,
+            "--no-report",
+        ],
+    }
+    for name, arguments in jobs.items():
+        run = run_python(*arguments)
+        yield [f"{size:,}", name, f"{run.seconds:.2f}", f"{run.mebibytes / 1024:.2f}", None]
 
 
 def louvain(size):

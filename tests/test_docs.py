@@ -41,7 +41,13 @@ def desk(tmp_path_factory, music):
     distances, works = planted()
     np.save(folder / "distances.npy", distances)
     pl.DataFrame({"id": range(len(works)), "work": works}).write_csv(folder / "labels.csv")
-    lists_of(1000)[0].write_parquet(folder / "lists.parquet")
+    (folder / "originals.txt").write_text(f"{ids[0]}\n")
+    (folder / "years.csv").write_text(f"id,year\n{ids[0]},1969\n")
+    lists = lists_of(1000)[0].with_columns(
+        pl.format("T{}", pl.col(end).cast(pl.String).str.zfill(5)).alias(end) for end in ("query", "match")
+    )
+    lists.write_parquet(folder / "lists.parquet")
+    lists.tail(10).with_columns(query=pl.lit("T99999")).write_parquet(folder / "today.parquet")
     for name, part in zip(("uploads", "reference"), np.split(vectors_of(500)[0], [20]), strict=True):
         np.save(folder / f"{name}.npy", part)
     return folder
