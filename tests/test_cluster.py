@@ -1,3 +1,4 @@
+import operator
 import os
 import socket
 import subprocess
@@ -106,12 +107,48 @@ def test_the_graph_goes_out_once_for_all_rounds(dask, monkeypatch):
     sent, scatter = [], dask[1].scatter
 
     def noting(parcels, **options):
-        sent.extend(type(parcel.contents).__name__ for parcel in parcels)
+        sent.extend(type(parcel.contents).__name__ for parcel in parcels.values())
         return scatter(parcels, **options)
 
     monkeypatch.setattr(dask[1], "scatter", noting)
     coversets.find(lists_of(20_000)[0], cluster=dask[1])
     assert (sent.count("Candidates"), sent.count("Norms")) == (1, 4)
+
+
+def policies(client):
+    return client.run_on_scheduler(
+        lambda dask_scheduler: [type(policy).__name__ for policy in dask_scheduler.extensions["amm"].policies]
+    )
+
+
+def wait_until(is_done):
+    deadline = time.monotonic() + 30
+    while not is_done():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_shared_data_stays_on_every_worker_and_other_data_is_managed_as_before(dask):
+    client, value = dask[1], [5]
+    with cluster.connected(client) as run, run.holding(value):
+        assert list(run.run(operator.mul, [2], (value,), None)) == [[5, 5]]
+        with cluster.connected(client) as shorter_run:
+            assert list(shorter_run.run(operator.mul, [2], (3,), None)) == [6]
+        ours, other = run._sent((value,))[0], client.scatter("other", broadcast=True)
+        client.amm.run_once()
+        wait_until(lambda: len(client.who_has([other])[other.key]) == 1)
+        assert len(client.who_has([ours])[ours.key]) == len(client.nthreads()) > 1
+        ours.release(), other.release()
+    assert policies(client) == ["ReduceReplicas"] and client.amm.running()
+    wait_until(lambda: not any(client.has_what().values()))
+
+
+def test_a_run_that_vanishes_leaves_the_scheduler_as_it_was(dask):
+    address, client, _ = dask
+    with Client(address, set_as_default=False) as vanishing:
+        assert list(cluster.Cluster(vanishing).run(operator.mul, [2], (3,), None)) == [6]
+        assert policies(client) != ["ReduceReplicas"]
+    wait_until(lambda: policies(client) == ["ReduceReplicas"])
 
 
 def test_the_search_by_cells_runs_on_the_cluster_too(dask, monkeypatch):
@@ -140,7 +177,7 @@ def test_a_worker_with_another_version_is_named(dask, tmp_path):
     (tmp_path / "coversets-0.0.dist-info/METADATA").write_text("Name: coversets\nVersion: 0.0\n")
     dask[1].run(lambda folder: __import__("sys").path.insert(0, folder), str(tmp_path))
     try:
-        with pytest.raises(coversets.InputError, match=r"worker at tcp://127.* has coversets 0.0: install"):
+        with pytest.raises(coversets.ClusterError, match=r"worker at tcp://127.* has coversets 0.0: install"):
             coversets.find(lists_of(100)[0], cluster=dask[1])
     finally:
         dask[1].run(lambda folder: __import__("sys").path.remove(folder), str(tmp_path))

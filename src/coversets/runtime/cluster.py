@@ -7,7 +7,7 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
@@ -25,6 +25,15 @@ class Cluster:
     def __init__(self, client: Any) -> None:
         self._client, self._is_checked = client, False
         self._held: dict[int, Any] = {}  # By a value's identity: its future, or None until it is sent.
+        self._key_prefix, self._is_keeping = f"shared-{uuid.uuid4().hex}", False
+
+    def close(self) -> None:
+        """Leave the scheduler as it was found."""
+        if self._is_keeping and self._client.status == "running":
+            from coversets.runtime import replicas
+
+            with suppress(OSError):  # The scheduler undoes it by itself for a client that it has lost.
+                self._client.run_on_scheduler(replicas.release, self._key_prefix)
 
     @contextmanager
     def holding(self, value: object) -> Iterator[None]:
@@ -109,9 +118,16 @@ class Cluster:
         return [futures[id(value)] for value in shared]
 
     def _scattered(self, parcels: list["_Parcel"]) -> list[Any]:
+        from coversets.runtime import replicas
+
         for _ in range(_TRIES):
+            by_key = {f"{self._key_prefix}-{uuid.uuid4().hex}": parcel for parcel in parcels}
             with suppress(OSError):  # A worker died as the data was on its way.
-                return self._client.scatter(parcels, broadcast=True, hash=False)
+                if not self._is_keeping:
+                    self._client.run_on_scheduler(replicas.keep, self._key_prefix, self._client.id)
+                    self._is_keeping = True
+                futures = self._client.scatter(by_key, broadcast=True)
+                return [futures[key] for key in by_key]
             self._threads()
         raise ClusterError("the cluster's workers died as they were sent the data: they may need more memory")
 
@@ -172,16 +188,18 @@ def _reusing_memory() -> Iterator[None]:
 @contextmanager
 def connected(cluster: Any) -> Iterator[Cluster]:
     """`cluster` is a scheduler's address, or a client, which is left open."""
+    with _client_of(cluster) as client, closing(Cluster(client)) as opened:
+        yield opened
+
+
+def _client_of(cluster: Any) -> AbstractContextManager[Any]:
     if not isinstance(cluster, str):
-        yield Cluster(cluster)
-        return
+        return nullcontext(cluster)
     if find_spec("distributed") is None:
         raise ClusterError("a cluster needs Dask: install the `cluster` extra")
     from distributed import Client
 
     try:
-        client = Client(cluster, timeout=_CONNECT_SECONDS, set_as_default=False)
+        return Client(cluster, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ClusterError(f"no Dask scheduler answers at {cluster}") from error
-    with client:
-        yield Cluster(client)
