@@ -3,8 +3,6 @@
 Numba's own loop vectoriser widens 8-bit and 16-bit arithmetic to 64 bits and adds a scalar tail to every row.
 These operations are plain LLVM vector code, which LLVM lowers to whatever the processor has: AVX-512, AVX2,
 SSE or NEON. `+`, `-`, `*`, `>>`, `&` and `>=` work lane by lane, and arithmetic wraps. Nothing checks bounds.
-
-After a change here, delete `__pycache__`: Numba does not see that the kernels which use this file are stale.
 """
 
 import operator

@@ -1,7 +1,6 @@
 """The one way in which this package compiles a function."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -9,6 +8,7 @@ import numpy as np
 from numba import extending
 from numba.core import event
 
+from coversets.runtime.kernel_cache import cache_on_disk
 from coversets.runtime.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -34,7 +34,7 @@ event.register("numba:compile", _FirstUse())
 def kernel(function: Function) -> Function:
     """Compile on first use, release the GIL, and cache on disk wherever Numba finds room.
 
-    Numba's cache misses changes in other files, so a kernel calls only its own file, `primitives` and `matching.simd`.
+    A change to the kernel's file, or to any of the package that its imports lead to, compiles it again.
     Arrays as large as the collection are best made outside: NumPy asks for huge pages, and Numba does not.
     """
     return _compiled(function)
@@ -57,6 +57,5 @@ intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic  # Callers 
 
 def _compiled(function: Function, **options: Any) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    with suppress(RuntimeError):  # Neither the install nor the user's cache folder is writable.
-        compiled.enable_caching()
+    cache_on_disk(compiled)
     return cast(Function, compiled)

@@ -1,7 +1,4 @@
-"""Small pieces that kernels of several files use.
-
-After a change here, delete `__pycache__`: Numba does not see that the kernels which use this file are stale.
-"""
+"""Small pieces that kernels of several files use."""
 
 from typing import Any
 
