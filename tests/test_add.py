@@ -81,6 +81,26 @@ def test_added_files_meet_those_that_are_held_even_once_they_are_gone(tmp_path):
     assert "sorted/1.npy" in moved.ids and len(moved.ids) == 6 and moved.changes.is_empty()
 
 
+@pytest.mark.parametrize("kind", ["chroma", "embeddings"])
+def test_each_days_files_may_have_the_same_names(tmp_path, kind):
+    songs = list(made_up_chroma(12, frames=120)[0].values())[6:] if kind == "chroma" else VECTORS
+    (inbox := tmp_path / "inbox").mkdir()
+    for day in (0, 1, 1, 2):
+        np.save(inbox / "01.npy", songs[day])
+        result = coversets.find(inbox, kind=kind, add=True, output=tmp_path / "out")
+    assert len(set(result.ids)) == len(result.ids) == 3 and result.changes.rows() == [("added", "01.npy", None, None)]
+
+
+def test_a_held_song_that_another_scorer_cannot_read_comes_back(tmp_path, caplog):
+    chromas, options = (
+        list(made_up_chroma(6, frames=120)[0].items()),
+        {"kind": "chroma", "add": True, "output": tmp_path},
+    )
+    coversets.find(dict(chromas[:2]), **options)
+    assert len(coversets.find(dict(chromas[2:]), scorer="qmax", **options).ids) == 4 and "2 songs" in caplog.text
+    assert len(coversets.find(dict(chromas[2:]), **options).ids) == 6
+
+
 @pytest.mark.parametrize("kind", ["lists", "embeddings"])
 def test_forgetting_add_is_said_and_costs_nothing(tmp_path, kind, caplog):
     def day(start, stop):

@@ -198,7 +198,7 @@ def test_a_folder_of_segments_uses_the_nearest_two(tmp_path):
         ("m.csv", "0,1,2\n1,0,3\n\n2,3", "line 4: 2 cells"),
         ("m.csv", "0,1,2\n1,0,x\n2,3,0\n", "line 2: column 3: 'x' is not a number"),
         ("m.csv", "#DIV/0!,.1,.2,.3\n.1,0,3,4\n.2,3,0,5\n.3,4,5,0\n", "line 1: column 1: '#DIV/0!' is not a number"),
-        ("m.csv", ",a,b\na,0,1\nb,1,0\nTotal,1,1\n", "'Total' has no column"),
+        ("m.csv", ",a,b\na,0,1\nb,1,0\nc,1,1\n", "'c' has no column"),
         ("m.csv", ",a,b\na,0,1\na,1,0\n", "line 3: the id 'a' is repeated"),
         ("e.csv", "id,x,y,z\na,1,2,3\nb,1,,3\n", "embeddings must be finite"),
         ("l.csv", "query,match,distance\na,b,0.1\n\na,,0.2\n", "line 4: the match is missing"),

@@ -142,6 +142,7 @@ def test_threads_share_a_library_while_runs_replace_its_result(tmp_path):
         a, b = LONE[2 * turn : 2 * turn + 2]
         if turn % 12 == 0:
             coversets.find(**INPUTS["embeddings"], output=tmp_path / str(turn))
+        assert len(library.result().ids) == 200
         if turn == 5:
             coversets.find(**INPUTS["embeddings"], output=tmp_path)
         library.decide(a, b, True)

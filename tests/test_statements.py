@@ -12,7 +12,7 @@ import pytest
 
 import coversets
 from coversets.library import admission, ingest
-from tests.conftest import as_input, catalogue, made_up_chroma, run_cli, set_ids
+from tests.conftest import as_input, catalogue, made_up_chroma, record, run_cli, set_ids
 
 CHROMAS = list(made_up_chroma(24, frames=120)[0].values())
 TRIO, LONE = CHROMAS[:3], CHROMAS[12:]
@@ -40,6 +40,9 @@ def test_a_decision_stays_with_its_sounds(tmp_path, known, caplog):
     coversets.find(first, known=known, output=(out := tmp_path / "out"))
     assert members(coversets.find(second, output=out)) == [] and "1 decision" in caplog.text
     assert coversets.Library(out).decisions().rows() == [("a.npy (absent)", "b.npy (absent)", 1)]
+    coversets.export(out, tmp_path / "all.csv", format="decisions")
+    assert members(coversets.find(second, known=tmp_path / "all.csv", output=out)) == []
+    assert len(coversets.Library(out).decisions()) == 1
     (first / "a.npy").rename(first / "x.npy")
     assert members(coversets.find(first, output=out)) == [["b.npy", "x.npy"]]
     assert members(coversets.find(second, known=known, output=out)) == [["a.npy", "b.npy"]]
@@ -73,6 +76,37 @@ def test_an_unchanged_file_neither_binds_a_namesake_nor_undoes_a_correction(tmp_
     assert members(coversets.find(folder, **options)) == []
 
 
+def test_a_growing_file_adds_only_its_new_rows(tmp_path, known):
+    folder = save(tmp_path / "music", a=LONE[0], b=LONE[1], c=LONE[2], d=LONE[3])
+    (years := tmp_path / "years.csv").write_text("id,year\na.npy,1960\n")
+    options = {"known": known, "ids": years, "output": tmp_path / "out"}
+    coversets.find(folder, **options)
+    coversets.Library(tmp_path / "out").decide("a.npy", "b.npy", None)
+    (folder / "a.npy").rename(folder / "z.npy")
+    known.write_text(known.read_text() + "c.npy,d.npy,1\n")
+    result = coversets.find(save(folder, a=LONE[4]), **options)
+    assert members(result) == [["c.npy", "d.npy"]] and result.songs.drop_nulls("year")["id"].to_list() == ["z.npy"]
+
+
+def test_a_song_that_is_encoded_again_keeps_its_decisions(tmp_path):
+    record(tmp_path / "music/a.wav", 1, 1)
+    record(tmp_path / "music/b.wav", 2, 2)
+    coversets.find(tmp_path / "music", known=[("a.wav", "b.wav", 1)], output=tmp_path / "out")
+    (tmp_path / "music/a.wav").unlink()
+    record(tmp_path / "music/a.mp3", 1, 1)
+    result = coversets.find(tmp_path / "music", output=tmp_path / "out")
+    assert members(result) == [["a.mp3", "b.wav"]] and result.changes.is_empty()
+    record(tmp_path / "music/a.mp3", 1, 3)
+    assert members(coversets.find(tmp_path / "music", output=tmp_path / "out")) == []
+
+
+def test_a_name_in_another_folder_is_another_song(tmp_path):
+    save(tmp_path / "music/x", a=LONE[0], b=LONE[1], c=LONE[2])
+    save(tmp_path / "music/y", d=LONE[3])
+    known = [("gone/a.npy", "y/d.npy", 1), ("b", "C:\\music\\x\\c.npy", 1)]
+    assert members(coversets.find(tmp_path / "music", known=known)) == [["x/b.npy", "x/c.npy"]]
+
+
 def test_a_decision_waits_for_a_song_that_was_never_there(tmp_path, known, caplog):
     folder, out = save(tmp_path / "music", b=LONE[1], c=LONE[2]), tmp_path / "out"
     assert members(coversets.find(folder, known=known, output=out)) == [] and "'a.npy'" in caplog.text
@@ -86,6 +120,8 @@ def test_a_copy_stands_in_for_a_decided_song(tmp_path, known):
     (folder / "a.npy").unlink()
     result = coversets.find(folder, output=out)
     assert members(result) == [["b.npy", "copy.npy"]] and result.songs["year"].to_list() == [None, 1969]
+    folder = folder.rename(tmp_path / "moved")
+    assert coversets.find(folder, output=out).changes.is_empty()
     assert members(coversets.find(folder, known=[("b.npy", "copy.npy", None)], output=out)) == []
 
 

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from coversets.api.library import Library
 from coversets.api.result import Result
-from coversets.core.defaults import checked_top
+from coversets.core.defaults import TOP, checked_top
 from coversets.core.errors import InputError, OptionError
-from coversets.core.layout import REPORT, SETS
+from coversets.core.layout import LIBRARY, REPORT, SETS
 from coversets.core.ranking import Ranked, input_order, ranked_blocks
 from coversets.core.scores import Scores
 from coversets.evaluation.faults import precision_recall, wrong_sets
@@ -19,8 +20,9 @@ from coversets.evaluation.ranking import Lists, full_lists, ranking_measures
 from coversets.evaluation.sets import set_measures
 from coversets.inputs.labels.works import labels_for, original_flags
 from coversets.inputs.loaded import Recordings
-from coversets.inputs.results import SavedResult, read_result
+from coversets.inputs.results import SavedResult, read_result, read_run
 from coversets.inputs.sources import load, paths_in
+from coversets.inputs.tables.roles import Roles
 from coversets.library.admission import Scoring, collect
 from coversets.outputs.files import staged
 from coversets.report.page import read_page, write_page
@@ -51,6 +53,7 @@ def evaluate(
     top: int | None = None,
     kind: str | None = None,
     ids: Any = None,
+    columns: str | Roles | None = None,
     partial: bool = False,
     split: str | None = None,
     report: bool = False,
@@ -65,7 +68,7 @@ def evaluate(
         Each song's work: a sequence in row order, a mapping from id, or a file or table of `id, work`.
     top
         How deep to rank a `Result`. By default in full, or to 100 for more than 5,000 songs.
-    kind, ids
+    kind, ids, columns
         As for `find`, where the run is scores.
     partial
         Count songs with no label as lone, instead of refusing them.
@@ -80,7 +83,7 @@ def evaluate(
     >>> evaluate(distances, ["a", "a", "b"], kind="distance")["map"]
     0.75
     """
-    parts = _parts(run, top, kind, ids)
+    parts = _parts(run, top, {"kind": kind, "ids": ids, "columns": columns})
     if report and parts.saved is None:
         raise OptionError("scores can be added to the report of a result folder only")
     table = labels_for(parts.ids, labels, partial=partial)
@@ -122,13 +125,12 @@ def _queries_in(labels: pl.DataFrame, split: str) -> np.ndarray:
     return (labels["split"] == split).fill_null(False).to_numpy()
 
 
-def _parts(run: Any, top: int | None, kind: str | None, ids: Any) -> _Parts:
+def _parts(run: Any, top: int | None, options: dict[str, Any]) -> _Parts:
     if isinstance(run, Result):
         scores = run.collection.scores
         depth = full_depth(scores.size) if top is None else checked_top(top)
         ours = as_lists(ranked_blocks(scores, run.grouping, depth))
-        is_full = depth >= scores.size - 1
-        theirs = full_lists(scores) if is_full else as_lists(ranked_blocks(scores, input_order(scores.size), depth))
+        theirs = _own_lists(run.input_scores(), depth)
         return _Parts(
             run.collection.songs["id"], ours, run.labels, run.songs["is_original"].to_numpy(), theirs, _asked(scores)
         )
@@ -138,13 +140,30 @@ def _parts(run: Any, top: int | None, kind: str | None, ids: Any) -> _Parts:
         own, chosen = saved.input_ranking(), (saved.songs["is_original"] == "1").fill_null(False).to_numpy()
         parts = _Parts(saved.songs["id"], _in_order(saved.ranking), saved.labels, chosen, saved=saved)
         if own is None:
-            return parts
+            return parts._replace(input_lists=_own_lists_in_library(saved))
         return parts._replace(input_lists=_in_order(own), asked=np.bincount(own["query"], minlength=len(chosen)) > 0)
-    loaded = load(run, kind=kind, ids=ids)
+    loaded = load(run, **options)
     if isinstance(loaded, Recordings):
         raise InputError(f"{run}: holds recordings, not a result or scores: run `coversets find` on it first")
     collection = collect(loaded, Scoring(metric="cosine"))
     return _Parts(collection.songs["id"], full_lists(collection.scores), asked=_asked(collection.scores))
+
+
+def _own_lists(scores: Scores, depth: int) -> Iterable[Lists]:
+    is_full = depth >= scores.size - 1
+    return full_lists(scores) if is_full else as_lists(ranked_blocks(scores, input_order(scores.size), depth))
+
+
+def _own_lists_in_library(saved: SavedResult) -> Iterable[Lists] | None:
+    """The plain ranking of embeddings that we whitened. `find` does not need it, so it is searched for only now."""
+    if not (saved.folder / LIBRARY).exists():
+        return None
+    with Library(saved.folder) as library:
+        result, facts = library.result(), read_run(saved.folder)
+    run = result.outcome.run
+    if facts.get("run", run.token) != run.token or not result.songs["id"].cast(pl.String).equals(saved.songs["id"]):
+        return None
+    return _own_lists(result.input_scores(), facts.get("top", TOP))
 
 
 def _asked(scores: Scores) -> np.ndarray | None:

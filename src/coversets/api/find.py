@@ -1,7 +1,7 @@
 """`find`: from any input to sets, a ranking and likely originals."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -20,6 +20,7 @@ from coversets.inputs.labels.ids import Ids, locate, read_ids
 from coversets.inputs.labels.known import read_known, read_originals
 from coversets.inputs.loaded import Loaded
 from coversets.inputs.sources import load, load_embeddings, paths_in
+from coversets.inputs.tables.roles import Roles
 from coversets.library import decisions
 from coversets.library.admission import Admitted, Scoring, admit
 from coversets.library.changes import note_reported
@@ -44,6 +45,7 @@ def find(
     kind: str | None = None,
     method: str = "auto",
     ids: Any = None,
+    columns: str | Roles | None = None,
     known: Any = None,
     originals: Any = None,
     presumed: Sequence[tuple[str, str]] = (),
@@ -78,6 +80,9 @@ def find(
     ids
         Names for the rows of a bare array: a sequence, a list file, or a table with an `id` column. Its other columns,
         such as `year`, go into the result.
+    columns
+        A table's column for each role, such as `{"query": "track_id"}`. The roles are `query`, `match`, `distance`,
+        `similarity` and `score` for lists, and `id` and `embedding`.
     known
         Pairs to obey: a table of `a, b, same`, or a sequence of such triples.
     originals
@@ -131,9 +136,14 @@ def find(
     if folder:
         tables = [Path(given) for given in (ids, known, originals) if isinstance(given, str | PathLike)]
         check_writable(folder, [*paths_in(source), *tables])
-    ids = None if ids is None else read_ids(ids)
-    told = _statements(known, originals, ids)
-    options = {"ids": ids, "exclude": [exclude] if isinstance(exclude, str) else exclude, "array": array}
+    names = None if ids is None else read_ids(ids)
+    told = _statements(known, originals, ids, names)
+    options: dict[str, Any] = {
+        "ids": names,
+        "exclude": [exclude] if isinstance(exclude, str) else exclude,
+        "array": array,
+        "columns": columns,
+    }
     with ExitStack() as stack:
         stack.enter_context(tasks.using(jobs, cluster))
         if folder and (folder / layout.LIBRARY).exists():
@@ -151,7 +161,7 @@ def find(
             outcome = _solved(store, admitted, presumed, method, parameters, original)
         if not folder:
             return Result(outcome, store, command=command)
-        set_aside = runs_to_set_aside(store, outcome.rows_by_key >= 0, is_adding=add)
+        set_aside = runs_to_set_aside(store, outcome, is_adding=add)
         with step("Saving to the library"):
             outcome, changes = publish(store, outcome, top, set_aside, last_decision)
         result = Result(outcome, store, changes, command)
@@ -160,14 +170,14 @@ def find(
         return result
 
 
-def _statements(known: Any, originals: Any, ids: Ids | None) -> Statements:
+def _statements(known: Any, originals: Any, ids: Any, names: Ids | None) -> Statements:
     return Statements(
         None if known is None else read_known(known),
         None if originals is None else read_originals(originals),
-        None if ids is None else ids.table,
+        None if names is None else names.table,
         {
-            option: stamp_of(Path(given).stat())
-            for option, given in (("known", known), ("originals", originals))
+            option: [str(absolute(Path(given))), stamp_of(Path(given).stat())]
+            for option, given in (("known", known), ("originals", originals), ("ids", ids))
             if isinstance(given, str | PathLike)
         },
     )
@@ -184,7 +194,8 @@ def _loaded_for(store: Store, source: Any, kind: str | None, add: bool, options:
     if not add or kind is not None or (run := store.settings.run) is None:
         return load(source, kind=kind, **options)
     if run.kind == "embeddings":
-        return load_embeddings(source, has_segments=SavedRun(store).has_segments(), **options)
+        with suppress(OptionError):  # It is plainly of another kind, which a result that was set aside may have.
+            return load_embeddings(source, has_segments=SavedRun(store).has_segments(), **options)
     try:
         return load(source, kind="chroma" if run.kind == "chroma" and not paths_in(source) else None, **options)
     except UnclearKindError:
@@ -198,7 +209,7 @@ def _solved(
     collection, rows_by_key = admitted.collection, admitted.rows_by_key
     scores, ids = collection.scores, collection.songs["id"]
     check_fits(method, scores.size)
-    warn_of_waiting(store, rows_by_key)
+    warn_of_waiting(store, rows_by_key, ids)
     stored, marked = decisions.decisions(store), decisions.marked_originals(store)
     decided = decisions.in_force(stored, rows_by_key[decisions.ends_of(stored)])
     pairs = {"presumed": _rows_of_pairs(presumed, ids)}

@@ -50,9 +50,11 @@ class Library:
     def result(self) -> "Result":
         """The whole result, as `find` returned it, with the decisions that have been made since."""
         from coversets.api.result import Result
+        from coversets.library.saving import saved_outcome
 
+        own = Store.open(self._store.folder)  # So that the result outlives this connection.
         with self._saved() as saved:
-            return Result.of_saved(saved)
+            return Result(saved_outcome(saved), own, saved.read("changes") if "changes" in saved else None)
 
     def song(self, id: Id) -> dict[str, Any]:
         """A song's row of `sets.csv`, by column. Its `set` is None if it is lone."""
@@ -90,7 +92,9 @@ class Library:
                 raise InputError(f"{str(a)!r} is given twice, and a pair needs two songs")
             verdicts = [(first, second, None if same is None else bool(same))]
             decisions.record(store, verdicts, saved.rows_of_keys)
-            amend(saved, np.array([first, second]))
+            amend(saved, keys := np.array([first, second]))
+            if same is not None and (saved.rows_of_keys(keys) < 0).any():
+                log.warning(f"The decision on {str(a)!r} and {str(b)!r} waits for a song that the last run lacks.")
             store.update(is_copy=False)
 
     def decisions(self) -> pl.DataFrame:
@@ -133,8 +137,6 @@ def _key_of(saved: SavedRun, name: Id) -> int:
         return saved.take("state", np.array([row]))["key"].item()
     if (key := int(Registry(saved.store).keys_named(pl.Series([str(name)]))[0])) < 0:
         raise InputError(f"{str(name)!r} is not a song of the library: give an id as in sets.csv")
-    if saved.rows_of_keys(np.array([key]))[0] < 0:
-        log.warning(f"{str(name)!r} is not in the last run, so the decision waits for it.")
     return key
 
 

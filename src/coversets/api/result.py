@@ -13,16 +13,16 @@ from coversets.core import layout
 from coversets.core.collection import Collection, Grouping
 from coversets.core.defaults import TOP, checked_top
 from coversets.core.ranking import input_order, ranked_blocks
+from coversets.core.scores import Scores
 from coversets.library.changes import no_changes
 from coversets.library.copies import copy_library, wants_library
 from coversets.library.database import sole_writer
 from coversets.library.feature_cache import FeatureCache
 from coversets.library.outcome import Outcome, known_of
-from coversets.library.saved import SavedRun
-from coversets.library.saving import saved_outcome
 from coversets.library.store import Store
 from coversets.matching.relations import alignments
 from coversets.matching.scorers import scorer_named
+from coversets.neighbours.embeddings import EmbeddingScores
 from coversets.outputs.files import remove_abandoned_stages, staged
 from coversets.outputs.folder import check_writable, ranking_frame, write_result
 from coversets.report.content import Aligner, report_of
@@ -56,12 +56,6 @@ class Result:
     store: Store
     since_last_run: pl.DataFrame | None = None  # None for a library's first.
     command: str | None = None  # What the report says to run next.
-
-    @classmethod
-    def of_saved(cls, saved: SavedRun) -> "Result":
-        """A library's result, with a connection of its own, so that it outlives the caller's."""
-        changes = saved.read("changes") if "changes" in saved else None
-        return cls(saved_outcome(saved), Store.open(saved.store.folder), changes)
 
     @property
     def collection(self) -> Collection:
@@ -129,6 +123,13 @@ class Result:
         blocks = ranked_blocks(self.collection.scores, self.grouping, checked_top(top))
         return pl.concat(ranking_frame(block, self.collection.songs["id"]) for block in blocks)
 
+    def input_scores(self) -> Scores:
+        """The scores as the input has them. For embeddings that we whitened, that is their plain cosine."""
+        scores, vectors = self.collection.scores, self.outcome.vectors
+        if isinstance(scores, EmbeddingScores) and vectors is not None and self.outcome.run.metric == "auto":
+            return EmbeddingScores.of(vectors, "cosine", scores.starts)
+        return scores
+
     def save(self, folder: str | PathLike[str], *, top: int = TOP, report: bool = True) -> None:
         """Write the result folder. An earlier result there is replaced only once the new one is whole.
 
@@ -148,11 +149,13 @@ class Result:
             "method": run.method,
             "parameters": grouping.parameters,
             "top": top,
+            "run": run.token,
         }
         remove_abandoned_stages(folder)
         with step("Writing the result"), staged(folder) as stage:
             ranking = ranked_blocks(collection.scores, grouping, top, "Writing the ranking")
-            own_ranking = ranked_blocks(collection.scores, input_order(len(self.songs)), top)
+            is_whitened = run.metric == "auto"
+            own_ranking = [] if is_whitened else ranked_blocks(collection.scores, input_order(len(self.songs)), top)
             write_result(stage, self.songs, self.changes, ranking, own_ranking, self.skipped, facts)
             if with_library:
                 copy_library(self.store, self.outcome, top, stage)

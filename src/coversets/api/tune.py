@@ -17,6 +17,7 @@ from coversets.evaluation.ranking import ranking_measures
 from coversets.evaluation.sets import set_measures
 from coversets.inputs.labels.works import labels_for
 from coversets.inputs.sources import load
+from coversets.inputs.tables.roles import Roles
 from coversets.library.admission import Scoring, collect
 from coversets.runtime import tasks
 from coversets.runtime.progress import listening, step
@@ -44,6 +45,7 @@ def tune(
     measure: str = "f",
     kind: str | None = None,
     ids: Any = None,
+    columns: str | Roles | None = None,
     metric: str = "auto",
     scorer: str = "auto",
     partial: bool = False,
@@ -64,7 +66,7 @@ def tune(
     if measure not in MEASURES:
         raise OptionError(f"unknown measure {measure!r}: choose from {', '.join(MEASURES)}")
     with tasks.using(jobs):
-        loaded = load(source, kind=kind, ids=ids)
+        loaded = load(source, kind=kind, ids=ids, columns=columns)
         check_fits(method, len(loaded.songs))
         collection = collect(loaded, Scoring(scorer, metric))
         works = labels_for(collection.songs["id"], labels, partial=partial)["work"].to_numpy()

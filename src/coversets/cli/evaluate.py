@@ -14,6 +14,7 @@ def evaluate(
     labels: options.Labels,
     kind: options.Kind = None,
     ids: options.Ids = None,
+    columns: options.Columns = None,
     partial: options.Partial = False,
     split: Annotated[
         str | None,
@@ -25,7 +26,9 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Score a run against known works."""
-    measures = coversets.evaluate(run, labels, kind=kind, ids=ids, partial=partial, split=split, report=report)
+    measures = coversets.evaluate(
+        run, labels, kind=kind, ids=ids, columns=columns, partial=partial, split=split, report=report
+    )
     (say_json if as_json else say_measures)(measures)
 
 

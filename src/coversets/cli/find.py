@@ -35,6 +35,7 @@ def find(
     ] = None,
     kind: options.Kind = None,
     ids: options.Ids = None,
+    columns: options.Columns = None,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="Matches per song in ranking.csv.")] = TOP,
     known: Annotated[Path | None, typer.Option(metavar="FILE", help="Pairs to obey: a table of a,b,same.")] = None,
     originals: Annotated[
@@ -72,7 +73,8 @@ def find(
     """Find the sets of recordings that are one song."""
     minimum = [] if min_probability is None else [f"min_probability={min_probability}"]
     result = coversets.find(
-        inputs, kind=kind, method=method, ids=ids, known=known, originals=originals, add=add, scorer=scorer,
+        inputs, kind=kind, method=method, ids=ids, columns=columns,
+        known=known, originals=originals, add=add, scorer=scorer,
         metric=metric, original=original,
         exclude=exclude or (), array=array, frame_rate=frame_rate, max_minutes=max_minutes, exhaustive=exhaustive,
         output=output, top=top, report=not no_report, command=_next_command(), jobs=jobs, cluster=cluster,

@@ -29,6 +29,13 @@ Ids = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Names for the rows: a list, or a table with an id column and any others."),
 ]
+Columns = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ROLE=NAME,...",
+        help="A table's columns for query, match, distance, similarity, score, id or embedding.",
+    ),
+]
 Labels = Annotated[Path, typer.Option(metavar="FILE", help="Each song's work: a table of id,work.")]
 Folder = Annotated[Path, typer.Option("--in", metavar="DIR", help="A result folder of find.")]
 Partial = Annotated[bool, typer.Option("--partial", help="Count songs with no label as lone.")]

@@ -19,6 +19,7 @@ def tune(
     param: options.Parameters = None,
     kind: options.Kind = None,
     ids: options.Ids = None,
+    columns: options.Columns = None,
     metric: options.Metric = "auto",
     scorer: options.Scorer = "auto",
     partial: options.Partial = False,
@@ -28,8 +29,8 @@ def tune(
     """Find a method's best parameters on a labelled collection."""
     fixed: dict[str, Any] = options.method_parameters(method, param)
     tuning = coversets.tune(
-        inputs, labels, method=method, measure=measure, kind=kind, ids=ids, metric=metric, scorer=scorer,
-        partial=partial, jobs=jobs, **fixed,
+        inputs, labels, method=method, measure=measure, kind=kind, ids=ids, columns=columns, metric=metric,
+        scorer=scorer, partial=partial, jobs=jobs, **fixed,
     )  # fmt: skip
     if as_json:
         say_json(asdict(tuning))

@@ -12,7 +12,7 @@ import polars as pl
 from coversets.core import layout
 from coversets.core.errors import InputError
 from coversets.core.formula_guard import guarded
-from coversets.inputs.labels.ids import locate, rows_of
+from coversets.inputs.labels.ids import as_spelled, locate, rows_of
 from coversets.inputs.labels.works import integer_labels
 from coversets.inputs.loaded import TAGS
 from coversets.inputs.tables.parquet import read_parquet
@@ -41,8 +41,10 @@ class SavedResult:
         return None if root is None else Path(root)
 
     def input_ranking(self) -> pl.DataFrame | None:
+        """The input's own lists. Where we whitened embeddings the folder has none, or from format 1 the wrong ones."""
         path = self.folder / layout.INPUT_RANKING
-        return read_parquet(path) if path.exists() else None
+        is_own = path.exists() and "whitened" not in read_run(self.folder).get("input", "")
+        return read_parquet(path) if is_own else None
 
 
 def read_run(folder: Path) -> dict[str, Any]:
@@ -59,7 +61,7 @@ def read_sets(folder: Path) -> pl.DataFrame:
     optional = (*layout.VERDICT_COLUMNS, *TAGS)
     sets = read_table(folder / layout.SETS, dict.fromkeys(("id", *optional), ()), ["id", "set", "is_original"])
     return pl.DataFrame(
-        [sets.unique_text("id"), *(sets.text(name, required=False) for name in optional if name in sets)]
+        [sets.spaced_text("id"), *(sets.text(name, required=False) for name in optional if name in sets)]
     )
 
 
@@ -71,10 +73,10 @@ def read_result(folder: Path, order: pl.Series | None = None) -> SavedResult:
     )
     order = order if given is None else given["id"].cast(pl.String)
     if order is not None and not songs["id"].equals(order):
-        rows = rows_of(order, songs["id"])
+        rows = rows_of(order, as_spelled(songs["id"], order))
         if len(order) != len(songs) or (rows < 0).any():
             raise InputError(f"{folder / layout.SETS}: does not have the songs that `find` wrote there: run it again")
-        songs = songs[rows]
+        songs = songs[rows].with_columns(order)
     if given is not None:
         songs = songs.select(name for name in ("id", *layout.VERDICT_COLUMNS) if name in songs).hstack(given.drop("id"))
     path = folder / layout.RANKING
@@ -101,7 +103,7 @@ def _edited_ranking(path: Path, ids: pl.Series) -> pl.DataFrame:
     table, ranking = read_table(path, dict.fromkeys(_RANKING, ()), list(_RANKING)), {}
     for column in _RANKING:
         if column in _ENDS:
-            ranking[column] = locate(names := table.text(column), ids)
+            ranking[column] = locate(names := as_spelled(table.spaced_text(column), ids), ids)
             for row in np.flatnonzero(ranking[column] < 0)[:1]:
                 table.refuse(row, f"{names[int(row)]!r} is not in {layout.SETS}")
         else:

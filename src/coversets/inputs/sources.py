@@ -18,16 +18,26 @@ from coversets.inputs.recordings.files import from_files, is_chroma_file
 from coversets.inputs.recordings.folders import AUDIO_SUFFIXES
 from coversets.inputs.recordings.playlists import is_audio_list
 from coversets.inputs.scores import archives, campaigns, grid_text, grids, lists
-from coversets.inputs.scores.arrays import PICKLE_SUFFIXES, from_array, read_npy
-from coversets.inputs.tables.parquet import parquet_errors, parquet_parts, scan_parquet
-from coversets.inputs.tables.table import as_polars, find_columns, is_frame, text_table
+from coversets.inputs.scores.arrays import PICKLE_SUFFIXES, from_array, parsing, read_npy
+from coversets.inputs.scores.searches import from_search_results
+from coversets.inputs.tables.parquet import index_columns, parquet_errors, parquet_parts, scan_parquet
+from coversets.inputs.tables.roles import Roles, read_roles, with_roles, with_roles_in_text
+from coversets.inputs.tables.table import as_polars, find_columns, index_names, is_frame, text_table
 from coversets.inputs.tables.text import first_lines, read_text
 from coversets.runtime.progress import step
 
 
 def load(
-    source: Any, *, kind: str | None = None, ids: Any = None, exclude: Sequence[str] = (), array: str | None = None
+    source: Any,
+    *,
+    kind: str | None = None,
+    ids: Any = None,
+    exclude: Sequence[str] = (),
+    array: str | None = None,
+    columns: str | Roles | None = None,
 ) -> Loaded:
+    """Read any input, working out its kind unless that is given. The arguments are those of `find`."""
+    roles = read_roles(columns)
     if kind is not None and kind not in KINDS:
         raise OptionError(f"unknown kind {kind!r}: choose from {', '.join(KINDS)}")
     paths = paths_in(source)
@@ -35,7 +45,7 @@ def load(
         with reading(path):
             path.stat()
     with step("Reading the input"):
-        loaded = _from_paths(paths, kind, exclude, array) if paths else _from_object(source, kind)
+        loaded = _from_paths(paths, kind, exclude, array, roles) if paths else _from_object(source, kind, roles)
         return loaded if ids is None else with_ids(loaded, read_ids(ids))
 
 
@@ -64,14 +74,15 @@ def load_embeddings(source: Any, *, has_segments: bool, ids: Any = None, **optio
     return loaded
 
 
-def _from_paths(paths: list[Path], kind: str | None, exclude: Sequence[str], array: str | None) -> Loaded:
+def _from_paths(paths: list[Path], kind: str | None, exclude: Sequence[str], array: str | None, roles: Roles) -> Loaded:
     if kind not in ("audio", "chroma"):
         if parts := parquet_parts(paths, exclude):
             name = str(paths[0]) if len(paths) == 1 else f"{paths[0]} and the files after it"
             with parquet_errors(name):
-                return _from_frame(scan_parquet(parts), kind, name)
-        if len(paths) == 1 and not paths[0].is_dir() and (loaded := _from_file(paths[0], kind, array)):
+                return _from_frame(scan_parquet(parts), kind, name, roles, index_columns(parts[0]))
+        if len(paths) == 1 and not paths[0].is_dir() and (loaded := _from_file(paths[0], kind, array, roles)):
             return loaded
+    _refuse_roles(roles)
     return from_files(paths, kind, exclude, array)
 
 
@@ -84,7 +95,15 @@ def paths_in(source: Any) -> list[Path]:
     return []
 
 
-def _from_object(source: Any, kind: str | None) -> Loaded:
+def _refuse_roles(roles: Roles) -> None:
+    if roles:
+        raise OptionError("columns names the columns of a table, and this input is none")
+
+
+def _from_object(source: Any, kind: str | None, roles: Roles) -> Loaded:
+    if is_frame(source):
+        return _from_frame(as_polars(source).lazy(), kind, "the data frame", roles, index_names(source))
+    _refuse_roles(roles)
     if kind == "chroma":
         is_named = isinstance(source, dict)
         frames = [
@@ -98,10 +117,8 @@ def _from_object(source: Any, kind: str | None) -> Loaded:
         )
     if scipy.sparse.issparse(source):
         return lists.from_sparse(source, kind, "the sparse matrix")
-    if is_frame(source):
-        return _from_frame(as_polars(source).lazy(), kind, "the data frame")
     if isinstance(source, tuple) and len(source) == 2 and all(np.ndim(part) == 2 for part in source):
-        return lists.from_search_results(np.asarray(source[0]), np.asarray(source[1]), kind, "the search results")
+        return from_search_results(np.asarray(source[0]), np.asarray(source[1]), kind, "the search results")
     try:
         values = np.ma.filled(source.astype(np.float64), np.nan) if np.ma.isMaskedArray(source) else np.asarray(source)
     except ValueError as error:
@@ -109,10 +126,13 @@ def _from_object(source: Any, kind: str | None) -> Loaded:
     return from_array(values, kind, "the array")
 
 
-def _from_frame(frame: pl.LazyFrame, kind: str | None, name: str) -> Loaded:
-    places = find_columns(frame.collect_schema().names(), lists.COLUMNS)
+def _from_frame(frame: pl.LazyFrame, kind: str | None, name: str, roles: Roles, index: list[str]) -> Loaded:
+    given = frame.collect_schema().names()
+    headers = with_roles(given, roles, name)
+    places = find_columns(headers, lists.COLUMNS)
     if not places.keys() >= {"query", "match"}:
-        return grids.from_frame(frame.collect(), _not_neighbours(kind, name), name)
+        renamed = frame.collect().rename(dict(zip(given, headers, strict=True)))
+        return grids.from_frame(renamed, _not_neighbours(kind, name), name, index)
 
     def refuse(row: int, problem: str) -> NoReturn:
         raise InputError(f"{name}, row {row + 1}: {problem}")
@@ -124,31 +144,38 @@ def _from_frame(frame: pl.LazyFrame, kind: str | None, name: str) -> Loaded:
 
 def _not_neighbours(kind: str | None, name: object) -> str | None:
     if kind == "neighbours":
-        raise InputError(f"{name}: neighbour lists need a header with query, match, and distance or similarity")
+        raise InputError(
+            f"{name}: neighbour lists need a header with query, match, and distance or similarity, or --columns"
+        )
     return kind
 
 
-def _from_file(path: Path, kind: str | None, array: str | None) -> Loaded | None:
+def _from_file(path: Path, kind: str | None, array: str | None, roles: Roles) -> Loaded | None:
     """Scores, or None for a recording or a list of them."""
     suffix = path.suffix.lower()
     if suffix in AUDIO_SUFFIXES:
         return None
     if suffix in PICKLE_SUFFIXES:
         raise InputError(f"{path}: is a pickle, which can run code and is never loaded: save the numbers as .npy")
+    if suffix in (".npy", ".npz", *archives.HDF5_SUFFIXES):
+        _refuse_roles(roles)
     if suffix == ".npy":
         return from_array(read_npy(path), kind, str(path))
     if suffix == ".npz" or suffix in archives.HDF5_SUFFIXES:
         loaded, ids = (archives.read_npz if suffix == ".npz" else archives.read_hdf5)(path, kind, array)
         return loaded if ids is None else with_ids(loaded, read_ids(ids))
     if path.name.endswith("_dmat") and (size := isqrt(path.stat().st_size // 4)) and path.stat().st_size == 4 * size**2:
-        return from_array(np.memmap(path, np.float32, "r", shape=(size, size)), kind, str(path))  # acoss's raw matrix.
-    return _from_text(path, read_text(path), kind)
+        with parsing(path, "acoss"):
+            values = np.memmap(path, np.float32, "r", shape=(size, size))
+        return from_array(values, kind or "similarity", str(path))  # Despite its name.
+    return _from_text(path, read_text(path), kind, roles)
 
 
-def _from_text(path: Path, data: bytes, kind: str | None) -> Loaded | None:
+def _from_text(path: Path, data: bytes, kind: str | None, roles: Roles) -> Loaded | None:
+    data = with_roles_in_text(path, data, roles) if roles else data
     if table := text_table(path, data, lists.COLUMNS, ["query", "match"], numeric=lists.VALUE_COLUMNS):
         return lists.from_table(table, kind)
-    lines = [line for line in first_lines(path, data, 20) if line.strip()]
+    lines = [line for line in first_lines(data, 20) if line.strip()]
     if campaigns.is_mirex_matrix(lines, data):
         return campaigns.read_mirex_matrix(path, data, kind)
     if campaigns.is_trec_run(lines):

@@ -14,10 +14,11 @@ from coversets.core.scores import ListScores, MatrixScores, Scores
 from coversets.inputs.loaded import Lists, Loaded, Matrix, Recordings, Vectors
 from coversets.inputs.recordings.frame_rate import check_frame_rate
 from coversets.library.cascade import pair_scores
-from coversets.library.columns import with_columns
+from coversets.library.columns import note_columns, with_columns
 from coversets.library.feature_cache import FeatureCache
 from coversets.library.holdings import Holding, with_held
 from coversets.library.ingest import Ingest
+from coversets.library.reencodings import follow_reencodings
 from coversets.library.registry import Registry
 from coversets.library.row_marks import all_marks, recognised_marks
 from coversets.library.settings import Run
@@ -84,7 +85,7 @@ def admit(store: Store, loaded: Loaded, scoring: Scoring, told: Statements, *, a
     registry = Registry(store)
     holding = Holding(loaded, _digests_of(loaded, registry) if isinstance(loaded, Vectors) else None)
     holding = with_held(store, registry, holding) if add else holding
-    admission = _Admission(store, registry, holding.loaded, scoring, told)
+    admission = _Admission(store, registry, holding.loaded, scoring, told, add)
     if isinstance(holding.loaded, Recordings):
         return admission.of_recordings(
             Ingest(
@@ -117,6 +118,7 @@ class _Admission:
     loaded: Loaded
     scoring: Scoring
     told: Statements
+    is_adding: bool
 
     def of_scores(self) -> Admitted:
         loaded, scores = self.loaded, scores_of(self.loaded, self.scoring)
@@ -134,7 +136,7 @@ class _Admission:
             read = f"neighbour lists of {counted(scores.size, 'song')}, with {len(loaded.graph.matches):,} {values}"
         else:
             read = f"a {scores.size:,} by {scores.size:,} matrix of {values}"
-        return self._admitted(Collection(loaded.songs, scores, read, loaded.skipped), keys)
+        return self._admitted(Collection(loaded.songs.select("id"), scores, read, loaded.skipped), keys)
 
     def of_vectors(self, loaded: Vectors, digests: pl.Series) -> Admitted:
         keys, metric = self.registry.enrol(loaded.songs["id"], digests, loaded), self.scoring.metric
@@ -142,13 +144,18 @@ class _Admission:
         scores, changed = vector_scores(self.store, loaded, digests, metric)
         tracks = "" if loaded.segment_starts is None else f" for {counted(scores.size, 'track')}"
         read = f"{counted(len(loaded.values), 'embedding')} of {loaded.values.shape[1]:,} values{tracks}"
-        collection = Collection(loaded.songs, scores, f"{read}, compared by {METRICS[metric]}", loaded.skipped)
+        collection = Collection(
+            loaded.songs.select("id"), scores, f"{read}, compared by {METRICS[metric]}", loaded.skipped
+        )
         admitted = self._admitted(collection, keys, metric=metric, changed=changed)
         return replace(admitted, sources=digests.to_frame("digest"), vectors=loaded.values)
 
     def of_recordings(self, ingest: Ingest) -> Admitted:
         intake = self._taken(self._keys_of_known(ingest))
         usable, reading, scorer = ingest.run(), ingest.reading, scorer_named(self.scoring.scorer)
+        follow_reencodings(
+            self.store, self.registry, usable.songs["id"], usable.sources["digest"], reading.feature, scorer
+        )
         intake.finish(keys := self._keys_of_known(ingest))
         cache = FeatureCache(self.store, reading.feature, usable.sources["digest"].to_list(), scorer)
         scores, sameness = pair_scores(cache, self.scoring.exhaustive)
@@ -170,6 +177,10 @@ class _Admission:
         return keys
 
     def _taken(self, keys: np.ndarray) -> Intake:
+        if (songs := self.loaded.songs).width > 1:  # Tags that stand beside the values, which held songs lack.
+            with self.store.transaction():
+                self.registry.save()
+                note_columns(self.store, keys, songs.drop("id"), clears=not self.is_adding)
         intake = Intake(self.store, self.registry, self.loaded, keys, self.told)
         intake.take()
         return intake

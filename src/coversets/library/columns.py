@@ -9,9 +9,9 @@ from coversets.library.store import Store
 _EMPTY = {"id": pl.Int32}
 
 
-def note_columns(store: Store, keys: np.ndarray, given: pl.DataFrame) -> None:
-    """Replace these songs' values in these columns. An empty cell clears one."""
-    store.tables.write("columns", _updated(store.tables.read("columns", _EMPTY), keys, given, clears=True))
+def note_columns(store: Store, keys: np.ndarray, given: pl.DataFrame, *, clears: bool = True) -> None:
+    """Replace these songs' values in these columns. An empty cell `clears` one."""
+    store.tables.write("columns", _updated(store.tables.read("columns", _EMPTY), keys, given, clears=clears))
 
 
 def transfer_columns(store: Store, heirs: dict[int, int]) -> None:

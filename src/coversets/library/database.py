@@ -4,6 +4,7 @@ Transactions are short and the journal is SQLite's default, so that others can r
 """
 
 import sqlite3
+import tempfile
 import threading
 import time
 import weakref
@@ -145,16 +146,24 @@ def sole_writer(folder: Path) -> Iterator[None]:
     """Keep other runs out of a folder. An open SQLite transaction works on every system, and ends with its process."""
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    with closing(_exclusive(folder / layout.LOCK)):
+    if (lock := _exclusive(folder / layout.LOCK)) is None:
+        # SQLite also calls a file busy if it cannot be locked at all, which a new file shows.
+        with writing(folder), tempfile.TemporaryDirectory(dir=folder) as scratch:
+            if (trial := _exclusive(Path(scratch, layout.LOCK))) is None:
+                raise StorageError(f"{folder}: its file system cannot lock files: choose a folder on a local disk")
+            trial.close()
+        raise BusyError(f"{folder}: another run is writing here")
+    with closing(lock):
         yield
 
 
-def _exclusive(path: Path) -> sqlite3.Connection:
+def _exclusive(path: Path) -> sqlite3.Connection | None:
+    """A connection that holds the file's lock, or None if it is busy."""
     try:
         lock = sqlite3.connect(path, timeout=0, isolation_level=None)
         lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
     except sqlite3.Error as error:
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-            raise BusyError(f"{path.parent}: another run is writing here") from error
+            return None
         raise StorageError(f"cannot write to {path.parent}: {error}") from error
     return lock

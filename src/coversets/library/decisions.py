@@ -10,6 +10,7 @@ import polars as pl
 from coversets.core.errors import InputError
 from coversets.library.store import Store
 
+ABSENT = " (absent)"
 Verdict = tuple[int, int, bool | None]  # None takes a decision back.
 
 
@@ -124,7 +125,7 @@ def named(store: Store, decided: list[Decision], rows: np.ndarray, ids: pl.Serie
     names = pl.Series([], dtype=pl.String)
     if decided:
         last = store.tables.take("registry", ends_of(decided).ravel())["id"].cast(pl.String)
-        absent = (last + " (absent)").zip_with(last.is_in(ids.implode()), last)
+        absent = (last + ABSENT).zip_with(last.is_in(ids.implode()), last)
         names = ids.gather(pl.Series(rows).replace(-1, None)).fill_null(absent)
     same = pl.Series([decision.same for decision in decided], dtype=pl.Int8)
     return pl.DataFrame({"a": names[::2], "b": names[1::2], "same": same})

@@ -18,8 +18,9 @@ from coversets.core.scores import MatrixScores
 from coversets.inputs.labels.ids import rows_of
 from coversets.inputs.loaded import Item, Lists, Loaded, Matrix, Recordings, Vectors
 from coversets.library.changes import reported
-from coversets.library.files import FileRecord
+from coversets.library.files import FileRecord, file_records, stamp_of
 from coversets.library.list_union import united
+from coversets.library.outcome import Outcome
 from coversets.library.registry import Registry
 from coversets.library.saved import SavedRun
 from coversets.library.saving import saved_graph, saved_vectors
@@ -28,6 +29,7 @@ from coversets.library.store import Store
 from coversets.linking.surprise import DEPTH
 from coversets.runtime.progress import counted, log
 
+_NO_FILE = np.zeros((0, 12))
 _PLURALS = {"distance": "distances", "similarity": "similarities"}
 
 
@@ -86,19 +88,38 @@ def _joined_songs(held: pl.Series, new: pl.Series, loaded: Loaded) -> pl.DataFra
     return pl.DataFrame({"id": np.arange(len(held) + len(new)) if loaded.naming == "rows" else pl.concat([held, new])})
 
 
+def _earlier(name: str, digest: bytes) -> str:
+    """The id of a held song whose file has become another song's."""
+    return f"{name} (earlier {digest.hex()[:6]})"
+
+
 def _with_recordings(saved: SavedRun, loaded: Recordings, kept: dict[int, FileRecord]) -> Holding:
     held, new, root = _comparable_ids(saved, loaded)
-    stays = np.full(len(held), True) if loaded.naming == "rows" else rows_of(held, new) < 0
+    is_replaced = np.full(len(held), False) if loaded.naming == "rows" else rows_of(held, new) >= 0
+    seen, names = file_records(saved.store), []
     items: list[Item] = []
     records: list[FileRecord | None] = []
-    for digest, path, tags in saved.read("sources").filter(stays).iter_rows():
-        file = None if path is None else Path(os.fsdecode(path))
-        items.append(np.zeros((0, 12)) if file is None else file)
-        records.append(None if file and is_file(file) else FileRecord("", 0, None, digest, tags))
+    for name, is_input, (digest, path, tags) in zip(held, is_replaced, saved.read("sources").iter_rows(), strict=True):
+        file, record = None if path is None else Path(os.fsdecode(path)), FileRecord("", 0, None, digest, tags)
+        is_there = file is not None and is_file(file)
+        if (
+            file
+            and is_there
+            and not (path in seen and (seen[path].digest, seen[path].stamp) == (digest, stamp_of(file.stat())))
+        ):
+            # The file may be another song now, as in a folder for each day's arrivals. If not, this one is dropped.
+            names.append(_earlier(name, digest))
+            items.append(_NO_FILE)
+            records.append(record)
+        if not is_input:
+            names.append(name)
+            items.append(file or _NO_FILE)
+            records.append(None if is_there else record)
     items += loaded.items
     records += map(kept.get, range(len(new)))
-    songs = _joined_songs(held.filter(stays), new, loaded)
-    order = songs["id"].arg_sort().to_list() if loaded.naming == "paths" else list(range(len(songs)))
+    songs = _joined_songs(pl.Series("id", names, held.dtype), new, loaded)
+    rows = songs["id"].is_last_distinct().arg_true()
+    order = (rows.gather(songs["id"].gather(rows).arg_sort()) if loaded.naming == "paths" else rows).to_list()
     array = loaded.array or (saved.run.reading.array if saved.run.reading else None)
     return Holding(
         replace(loaded, songs=songs[order], items=[items[row] for row in order], root=root, array=array),
@@ -116,7 +137,13 @@ def _with_vectors(saved: SavedRun, held_digests: pl.Series, loaded: Vectors, dig
     if loaded.naming == "rows":  # Only its values can say that a song is there already.
         stays, comes = np.full(len(held), True), ~digests.is_in(held_digests.implode()).to_numpy()
     elif root is not None:
-        for row in held_digests.is_in(digests.implode()).arg_true():
+        is_resent = held_digests.is_in(digests.implode()).to_numpy()
+        displaced = np.flatnonzero(~stays & ~is_resent)
+        held = held.scatter(
+            displaced, pl.Series(map(_earlier, held[displaced], held_digests[displaced]), dtype=pl.String)
+        )
+        stays[displaced] = rows_of(held[displaced], new) < 0
+        for row in np.flatnonzero(is_resent).tolist():
             stays[row] &= (root / held[row]).exists()  # Or else its file was moved.
     counts = (
         np.diff(starts),
@@ -124,7 +151,9 @@ def _with_vectors(saved: SavedRun, held_digests: pl.Series, loaded: Vectors, dig
     )
     values = np.concatenate([values[np.repeat(stays, counts[0])], loaded.values[np.repeat(comes, counts[1])]])
     starts = starts_of(np.r_[counts[0][stays], counts[1][comes]])
+    tags = loaded.songs.filter(comes).drop("id")
     songs = _joined_songs(held.filter(stays), new.filter(comes), loaded)
+    songs = songs.hstack([pl.concat([tag.clear(int(stays.sum())), tag]) for tag in tags])
     return Holding(
         replace(
             loaded, songs=songs, values=values, segment_starts=starts if len(values) > len(songs) else None, root=root
@@ -149,28 +178,46 @@ def _with_lists(saved: SavedRun, loaded: Matrix | Lists) -> Lists:
     return Lists(songs=ids.to_frame(), graph=graph, similarity=loaded.similarity, id_source="given")
 
 
-def runs_to_set_aside(store: Store, is_present: np.ndarray, *, is_adding: bool) -> list[Run]:
-    """The results to keep for `add`, if this run seems to lack songs by mistake. `is_present` is by key."""
-    before, runs = reported(store), held_runs(store)
-    is_gone = ~is_present[before["key"].to_numpy()]
-    if not is_gone.any() or not runs:
+def runs_to_set_aside(store: Store, outcome: Outcome, *, is_adding: bool) -> list[Run]:
+    """The results to keep for `add`, if this run seems to lack songs by mistake."""
+    if not (runs := held_runs(store)):
         return []
-    advice = "Their decisions and set ids are kept. To bring them back beside these, run again with --add."
-    if 2 * is_gone.sum() > len(before):
-        if not is_adding:
-            log.warning(
-                f"This run leaves out {is_gone.sum():,} of the library's {counted(len(before), 'song')}. {advice}"
-            )
+    is_present, scores = outcome.rows_by_key >= 0, outcome.collection.scores
+    if not scores.complete:  # A day's lists name many songs whose own lists they lack.
+        is_present[outcome.keys[scores.nearest(scores.size).lengths == 0]] = False
+    held = [_keys_with_scores(SavedRun(store, run)) for run in runs]
+    is_held = np.zeros(len(is_present), bool)
+    is_held[np.concatenate(held)] = True
+    before = reported(store)["key"].to_numpy()
+    before = before[is_held[before]]
+    gone = int((~is_present[before]).sum())
+    can_add = outcome.run.naming != "rows" or outcome.run.kind not in _PLURALS
+    advice = "Their decisions and set ids are kept. To bring them back beside these, run again with --add"
+    advice += "." if can_add else ", which needs ids for both."
+    if not gone:
+        return []
+    if is_adding:
+        log.warning(
+            f"{counted(gone, 'song')} of the library cannot be used in this run, and the next --add tries again."
+        )
+    elif 2 * gone > len(before):
+        log.warning(f"This run leaves out {gone:,} of the library's {counted(len(before), 'song')}. {advice}")
     elif emptied := _emptied_folder(SavedRun(store), is_present):
         log.warning(f"{emptied} is empty now, but had songs: is it mounted? {advice}")
     else:
         return []
-    is_covered, needed = is_present.copy(), list[Run]()
-    for run in runs:
-        if not is_covered[keys := SavedRun(store, run).read("state")["key"].to_numpy()].all():
-            is_covered[keys] = True
+    needed = list[Run]()
+    for run, keys in zip(runs, held, strict=True):
+        if not is_present[keys].all():
+            is_present[keys] = True
             needed.insert(0, run)
     return needed
+
+
+def _keys_with_scores(saved: SavedRun) -> np.ndarray:
+    keys = saved.read("state")["key"].to_numpy()
+    is_lists = saved.run.kind in _PLURALS
+    return keys[np.diff(saved.read("lists starts")["start"].to_numpy()) > 0] if is_lists else keys
 
 
 def _emptied_folder(saved: SavedRun, is_present: np.ndarray) -> Path | None:

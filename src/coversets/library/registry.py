@@ -14,15 +14,18 @@ from coversets.library.store import Store
 if TYPE_CHECKING:
     from coversets.inputs.loaded import Loaded
 
-_SCHEMA: dict[str, Any] = {"id": pl.Int64, "given": pl.Int64, "digest": pl.Binary}
+_SCHEMA: dict[str, Any] = {"id": pl.Int64, "given": pl.Int64, "digest": pl.Binary, "turn": pl.Int32}
 _FORMER: dict[Any, Any] = {"name": pl.String, "key": pl.Int32}
 
 
 class Registry:
-    """`songs` has each song's latest `id`, the id that it was last `given`, if any, and its `digest`."""
+    """`songs` has each song's latest `id`, the id that it was last `given`, if any, its `digest`, and the `turn`
+    in which it was last there.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store, self.songs = store, store.tables.read("registry", _SCHEMA)
+        self._turn = 1 + int(self.songs["turn"].fill_null(0).to_numpy().max(initial=0))
         self._renamed: list[pl.DataFrame] = []
 
     def enrol_all(self, ids: pl.Series, digests: pl.Series | None, *, is_given: bool) -> np.ndarray:
@@ -47,7 +50,9 @@ class Registry:
     def _entries(self, ids: pl.Series, digests: pl.Series | None, is_given: bool) -> pl.DataFrame:
         songs = pl.DataFrame({"id": self._comparable(ids)})
         return songs.with_columns(
-            given=pl.when(is_given).then("id"), digest=pl.lit(None, pl.Binary) if digests is None else digests
+            given=pl.when(is_given).then("id"),
+            digest=pl.lit(None, pl.Binary) if digests is None else digests,
+            turn=pl.lit(self._turn, pl.Int32),
         )
 
     def _recognised(self, songs: pl.DataFrame, ids_first: bool) -> np.ndarray:
@@ -56,8 +61,12 @@ class Registry:
             if songs[columns[0]].count() and self.songs[columns[0]].count() and (keys < 0).any():
                 is_free = np.ones(len(self.songs), bool)
                 is_free[keys[keys >= 0]] = False
-                rows, found = paired(songs.select(columns), keys < 0, self.songs.select(columns), is_free)
-                keys[rows] = found
+                order = np.flatnonzero(is_free)
+                if columns == ["digest"]:  # Of several copies, the one that was there last.
+                    order = order[np.argsort(-self.songs["turn"].fill_null(0).to_numpy()[order], kind="stable")]
+                asking = np.flatnonzero(keys < 0)
+                rows, found = paired(songs.select(columns)[asking], self.songs.select(columns)[order])
+                keys[asking[rows]] = order[found]
         return keys
 
     def reserve(self, names: pl.Series) -> np.ndarray:
@@ -122,16 +131,14 @@ class Registry:
         self._renamed = []
 
 
-def paired(
-    left: pl.DataFrame, is_left_free: np.ndarray, right: pl.DataFrame, is_right_free: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of two tables that are equal, with each free row used once. Rows that are all alike go in order."""
+def paired(left: pl.DataFrame, right: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of two tables that are equal, with each row used once. Rows that are all alike go in order."""
     columns = left.columns
 
-    def candidates(table: pl.DataFrame, is_free: np.ndarray) -> pl.DataFrame:
-        free = table.with_row_index("row").filter(is_free).drop_nulls()
-        is_distinct = columns == ["given"] or free[columns[0]].n_unique() == len(free)
-        return free.with_columns(turn=pl.lit(0, pl.Int64) if is_distinct else pl.int_range(pl.len()).over(columns))
+    def candidates(table: pl.DataFrame) -> pl.DataFrame:
+        table = table.with_row_index("row").drop_nulls()
+        is_distinct = columns == ["given"] or table[columns[0]].n_unique() == len(table)
+        return table.with_columns(copy=pl.lit(0, pl.Int64) if is_distinct else pl.int_range(pl.len()).over(columns))
 
-    joined = candidates(left, is_left_free).join(candidates(right, is_right_free), [*columns, "turn"])
+    joined = candidates(left).join(candidates(right), [*columns, "copy"])
     return joined["row"].to_numpy(), joined["row_right"].to_numpy()

@@ -46,7 +46,7 @@ class Settings:
     set_aside: list[Run] = field(default_factory=list)  # Those whose songs it left out, which `add` brings back.
     reading: Reading | None = None  # Of the last run that started.
     last_set: int = 0
-    taken: dict[str, str] = field(default_factory=dict)  # By option: the stamp of the file that it last named.
+    taken: dict[str, list[str]] = field(default_factory=dict)  # By option: its last file, and that one's stamp.
     is_copy: bool = False  # Whether `Result.save` made the library, and nothing has changed it since.
 
     def to_json(self) -> str:

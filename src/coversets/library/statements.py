@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 
 from coversets.core.errors import InputError
-from coversets.inputs.labels.ids import locate, rows_of
+from coversets.inputs.labels.ids import as_spelled, locate, locate_on_path, rows_of
 from coversets.inputs.loaded import Item, Loaded, Recordings
 from coversets.library import decisions
 from coversets.library.columns import note_columns, transfer_columns
@@ -30,13 +30,13 @@ _AWAITED: dict[str, Any] = {"key": pl.Int32, "file": pl.String, "place": pl.Bina
 class Statements:
     """`known` is `a,b,same`, `originals` is `id,original`, and `columns` has `id` and whatever else the user gave.
 
-    `stamps` has, by option, what tells whether its file has changed.
+    `files` has, by option, the path of its file and a stamp that tells whether that has changed.
     """
 
     known: pl.DataFrame | None = None
     originals: pl.DataFrame | None = None
     columns: pl.DataFrame | None = None
-    stamps: dict[str, str] = field(default_factory=dict)
+    files: dict[str, list[str]] = field(default_factory=dict)
 
 
 class Intake:
@@ -55,8 +55,9 @@ class Intake:
         with store.transaction():
             self._hand_over()
             self._take_columns()
-            if told.originals is not None and (keys := self._resolved("originals", told.originals["id"])) is not None:
-                decisions.mark_originals(store, keys, told.originals["original"].to_numpy())
+            if told.originals is not None:
+                keys, is_new = self._resolved("originals", told.originals, ["id"])
+                decisions.mark_originals(store, keys[is_new, 0], told.originals["original"].to_numpy()[is_new])
             verdicts = [] if told.known is None else self._verdicts(told.known)
             self._save()
             if verdicts:
@@ -70,7 +71,7 @@ class Intake:
                 self._hand_over(are_files_read=True)
                 self._take_columns()
                 self._save()
-            self._store.update(taken=self._store.settings.taken | self._told.stamps, is_copy=False)
+            self._store.update(taken=self._store.settings.taken | self._told.files, is_copy=False)
 
     def _rows_by_key(self) -> np.ndarray:
         return self._registry.rows_by_key(self._keys, is_given=self._is_given)
@@ -82,62 +83,83 @@ class Intake:
     def _take_columns(self) -> None:
         if (table := self._told.columns) is None:
             return
-        keys = self._keys_of(table["id"], is_awaited=False)
+        if self._root is not None and table.width > 1:  # Only files can take over each other's names.
+            keys = self._resolved("ids", table, ["id"])[0][:, 0]
+        else:
+            keys = self._keys_of(table["id"], {}, is_awaited=False)
         if (keys < 0).all():
             raise InputError(f"none of the ids, such as {table['id'].first()!r}, is a song of the input")
         if table.width > 1:
             note_columns(self._store, keys[keys >= 0], table.drop("id").filter(keys >= 0))
 
     def _verdicts(self, known: pl.DataFrame) -> list[decisions.Verdict]:
-        if (keys := self._resolved("known", pl.concat([known["a"], known["b"]]))) is None:
-            return []
+        is_marked = known["a"].str.ends_with(decisions.ABSENT) | known["b"].str.ends_with(decisions.ABSENT)
+        stored = self._decided_by_name() if is_marked.any() or known["same"].has_nulls() else {}
+        namesakes = [stored.get(frozenset((a.strip(), b.strip())), []) for a, b, _ in known.iter_rows()]
+        is_stored = is_marked.to_numpy() & np.array(list(map(bool, namesakes)), bool)
+        keys, is_new = np.zeros((len(known), 2), np.int32), np.full(len(known), True)
+        keys[~is_stored], is_new[~is_stored] = self._resolved("known", known.filter(~is_stored), ["a", "b"])
         verdicts: list[decisions.Verdict] = []
-        spelled = self._decided_by_name() if known["same"].has_nulls() else {}
-        for (a, b, same), pair in zip(known.iter_rows(), keys.reshape(2, -1).T.tolist(), strict=True):
-            verdicts.append((pair[0], pair[1], same))
-            if same is None:
-                verdicts += [(*ends, None) for ends in spelled.get(frozenset((a, b)), [])]
+        for row in np.flatnonzero(is_new).tolist():
+            same = known["same"][row]
+            pairs = ([] if is_stored[row] else [keys[row].tolist()]) + (
+                namesakes[row] if is_stored[row] or same is None else []
+            )
+            verdicts += [(a, b, same) for a, b in pairs]
         return verdicts
 
-    def _decided_by_name(self) -> dict[frozenset[str], list[tuple[int, int]]]:
+    def _decided_by_name(self) -> dict[frozenset[str], list[list[int]]]:
         """The stored pairs as an export names them, so that one which waits can be taken back too."""
-        decided, found = decisions.decisions(self._store), dict[frozenset[str], list[tuple[int, int]]]()
+        decided, found = decisions.decisions(self._store), dict[frozenset[str], list[list[int]]]()
         rows = self._rows_by_key()[decisions.ends_of(decided)]
         for decision, (a, b, _) in zip(
             decided, decisions.named(self._store, decided, rows, self._ids).rows(), strict=True
         ):
-            found.setdefault(frozenset((a, b)), []).append((decision.a, decision.b))
+            found.setdefault(frozenset((a.strip(), b.strip())), []).append([decision.a, decision.b])
         return found
 
-    def _resolved(self, option: str, names: pl.Series) -> np.ndarray | None:
-        """The keys of the names in a file. None if the library has taken this very file for these very songs.
+    def _resolved(self, option: str, table: pl.DataFrame, columns: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The keys of the names in these columns, and which rows are new.
 
-        So a command that is run again does not pass a verdict on to a newcomer that has taken over a name.
+        A row that the same file had last time still means the songs that it meant then, if those are here. So a command
+        that is run again neither passes it to a newcomer that has taken over a name, nor undoes a later correction.
         """
-        store, stamp = self._store, self._told.stamps.get(option)
-        meant = dict(store.rows("SELECT name, key FROM meanings WHERE option = ?", option))
-        is_here = self._rows_by_key() >= 0
-        if stamp is not None and stamp == store.settings.taken.get(option) and is_here[list(meant.values())].any():
-            return None
-        distinct = names.unique(maintain_order=True)
-        keys = self._keys_of(distinct, is_awaited=True, meant=meant)
-        store.update(taken=store.settings.taken | {option: ""})
+        store, file, last = self._store, self._told.files.get(option), self._store.settings.taken.get(option, ["", ""])
+        earlier = store.rows("SELECT statement, name, key FROM meanings WHERE option = ?", option)
+        meant = {(statement, name): key for statement, name, key in earlier if file and file[0] == last[0]}
+        statements, names = list(map(repr, table.iter_rows())), table.select(columns).to_numpy()
+        keys = np.array(
+            [[meant.get((each, name), -1) for name in row] for each, row in zip(statements, names, strict=True)],
+            np.int32,
+        )
+        keys = keys.reshape(names.shape)
+        is_here = np.r_[self._rows_by_key() >= 0, False][keys]
+        is_new = ~(is_here.any(axis=1) if file == last else is_here.all(axis=1))
+        new = pl.Series(names[is_new].ravel().tolist(), dtype=pl.String)
+        distinct, by_name = new.unique(maintain_order=True), {name: key for _, name, key in earlier}
+        found = self._keys_of(distinct, {} if option == "ids" else by_name, is_awaited=option != "ids")
+        keys[is_new] = found[rows_of(new, distinct)].reshape(-1, len(columns))
+        store.update(taken=store.settings.taken | {option: [file[0] if file else "", ""]})
         store.write("DELETE FROM meanings WHERE option = ?", option)
-        meanings = zip(distinct, keys.tolist(), strict=True)
-        store.write_each("INSERT INTO meanings VALUES (?, ?, ?)", ((option, *meaning) for meaning in meanings))
-        return keys[rows_of(names, distinct)]
+        rows = zip(statements, names.tolist(), keys.tolist(), strict=True) if file else ()
+        meanings = (
+            (option, each, name, key) for each, *ends in rows for name, key in zip(*ends, strict=True) if key >= 0
+        )
+        store.write_each("INSERT INTO meanings VALUES (?, ?, ?, ?)", meanings)
+        return keys, is_new
 
-    def _keys_of(self, names: pl.Series, *, is_awaited: bool, meant: dict[str, int] | None = None) -> np.ndarray:
+    def _keys_of(self, names: pl.Series, meant: dict[str, int], *, is_awaited: bool) -> np.ndarray:
         """A name is a song of the input, or else one that the library knew by it, or else a song spelled otherwise.
 
         Any other gets -1, or if it `is_awaited` a reserved key.
         """
+        names = as_spelled(names, self._ids)
         names = names if self._root is None else names.str.strip_prefix(f"{self._root.as_posix()}/")
         rows, keys = rows_of(names, self._ids.cast(pl.String)), np.full(len(names), -1, np.int32)
         if len(strays := np.flatnonzero(rows < 0)):
-            earlier = names[strays].replace_strict(meant or {}, default=-1, return_dtype=pl.Int32).to_numpy()
+            earlier = names[strays].replace_strict(meant, default=-1, return_dtype=pl.Int32).to_numpy()
             keys[strays] = np.where(earlier >= 0, earlier, self._registry.keys_named(names[strays]))
-            rows[keys < 0] = locate(names.filter(keys < 0), self._ids)
+            rows[keys < 0] = (locate_on_path if is_awaited else locate)(names.filter(keys < 0), self._ids)
         self._reserve_files(np.unique(rows[rows >= 0]))
         keys[rows >= 0] = self._keys[rows[rows >= 0]]
         if is_awaited and (keys < 0).any():
@@ -180,7 +202,7 @@ class Intake:
             place.removeprefix(prefix).decode(errors="replace") if place.startswith(prefix) else None
             for place in self._awaited["place"]
         ]
-        rows = rows_of(pl.Series(names, dtype=pl.String), self._ids.cast(pl.String))
+        rows = locate_on_path(pl.Series(names, dtype=pl.String).fill_null("\0"), self._ids)
         if not files.count():
             return rows
         anchors = [_file_anchor(item) for item in self._items]
@@ -202,7 +224,7 @@ def _file_anchor(item: Item) -> str | None:
     return None
 
 
-def warn_of_waiting(store: Store, rows_by_key: np.ndarray) -> None:
+def warn_of_waiting(store: Store, rows_by_key: np.ndarray, ids: pl.Series) -> None:
     """Say what is not in force, because its songs are not in this run."""
     about = {
         "decision": decisions.ends_of(decisions.decisions(store)),
@@ -211,4 +233,5 @@ def warn_of_waiting(store: Store, rows_by_key: np.ndarray) -> None:
     for noun, keys in about.items():
         if (is_absent := rows_by_key[keys] < 0).any():
             name, count = store.tables.take("registry", keys[is_absent][-1:])["id"].item(), is_absent.any(axis=1).sum()
-            log.warning(f"Kept for when its song is there: {counted(count, noun)}, such as that on {name!r}.")
+            other = ", which is now the id of another song" if str(name) in ids.cast(pl.String) else ""
+            log.warning(f"Waiting for absent songs: {counted(count, noun)}, such as that on {name!r}{other}.")

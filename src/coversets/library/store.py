@@ -30,7 +30,7 @@ _SINCE_FORMAT_2 = {
     "circles": "number INTEGER PRIMARY KEY, scorer TEXT NOT NULL, arrays BLOB NOT NULL",
     "decisions": "number INTEGER PRIMARY KEY AUTOINCREMENT, a INTEGER NOT NULL, b INTEGER NOT NULL, same INTEGER",
     "originals": "key INTEGER PRIMARY KEY, turn INTEGER NOT NULL",
-    "meanings": "option TEXT NOT NULL, name TEXT NOT NULL, key INTEGER NOT NULL",
+    "meanings": "option TEXT NOT NULL, statement TEXT NOT NULL, name TEXT NOT NULL, key INTEGER NOT NULL",
 }
 
 

@@ -30,7 +30,7 @@ def vector_scores(store: Store, loaded: Vectors, digests: pl.Series, metric: str
         before = saved.read("sources").select("digest")
         is_old = are_of_format_1(before["digest"]).any() and not are_of_format_1(digests).any()
         now = format_1_digests(loaded.values, loaded.segment_starts) if is_old else digests
-        rows, old_rows = paired(now.to_frame("digest"), np.full(len(now), True), before, np.full(len(before), True))
+        rows, old_rows = paired(now.to_frame("digest"), before)
         changed = last.changed + len(now) + len(before) - 2 * len(rows)
         if changed <= _MOST_CHANGE * len(now):
             return _grown(saved, loaded, rows, old_rows, depth), changed

@@ -62,7 +62,8 @@ def write_result(
     write_csv(folder / layout.RANKING, (ranking_frame(block, ids) for block in ranking))
     skipped_frame = pl.DataFrame(list(skipped), {"path": pl.String, "reason": pl.String}, orient="row")
     write_csv(folder / layout.SKIPPED, [guarded_frame(skipped_frame)])
-    lists = pl.concat(pl.DataFrame({"query": block.query, "match": block.match}) for block in input_ranking)
+    blocks = [pl.DataFrame({"query": block.query, "match": block.match}) for block in input_ranking]
+    lists = pl.concat(blocks) if blocks else pl.DataFrame(schema={"query": pl.Int32, "match": pl.Int32})
     write_csv(folder / layout.CHANGES, [guarded_frame(changes)])
     write_parquet(folder / layout.INPUT_RANKING, lists, compression="lz4", statistics=False)
     write_parquet(folder / layout.INPUT_SONGS, songs.drop(layout.VERDICT_COLUMNS, strict=False), compression="lz4")

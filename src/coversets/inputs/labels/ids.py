@@ -11,7 +11,8 @@ import polars as pl
 
 from coversets.core.errors import InputError
 from coversets.core.layout import VERDICT_COLUMNS
-from coversets.inputs.loaded import TAGS, Loaded
+from coversets.inputs.loaded import TAGS, Lists, Loaded
+from coversets.inputs.tables.numbers import plainly_typed
 from coversets.inputs.tables.parquet import is_parquet
 from coversets.inputs.tables.table import ROW, Columns, Table, is_frame, line_frame, read_table, text_table
 from coversets.inputs.tables.text import read_text
@@ -38,11 +39,7 @@ def read_ids(source: Any) -> Ids:
     if isinstance(source, Ids):
         return source
     table = id_table(source, _COLUMNS, others=True)
-    tags = [
-        table.typed(tag) if tag == "year" or table.unit != "line" else table.text(tag, required=False)
-        for tag in TAGS
-        if tag in table
-    ]
+    tags = [table.tag(tag, tag) for tag in TAGS if tag in table]
     taken = {"id", *VERDICT_COLUMNS, *(tag.name for tag in tags)}
     others = [column.alias(f"your_{column.name}") if column.name in taken else column for column in table.others()]
     distinct = {column.name: column for column in [table.unique_text("id"), *tags, *others]}
@@ -62,21 +59,43 @@ def id_table(source: Any, columns: Columns, *, others: bool = False) -> Table:
 
 
 def with_ids(loaded: Loaded, given: Ids) -> Loaded:
-    """Name bare rows in order. Songs that have names already keep them."""
+    """Name bare rows in order. Songs that have names keep them, and lists gain the other ids as lone songs."""
     ids, own = given.table["id"], loaded.songs["id"]
-    if own.dtype == pl.String:
-        return loaded
-    are_covered = own.cast(pl.String).is_in(ids.implode())
-    if loaded.naming == "rows":
-        is_naming = len(ids) == len(own) or not are_covered.all()
-    else:  # Lists name their songs by numbers, which may be rows.
-        are_rows = len(ids) == len(own) and own.equals(pl.int_range(len(own), eager=True))
-        is_naming = not are_covered.any() or (are_rows and not are_covered.all())
-    if not is_naming:
+    if isinstance(loaded, Lists) and loaded.naming != "rows":
+        return _with_listed_ids(loaded, given)
+    if loaded.naming != "rows" or (len(ids) > len(own) and own.cast(pl.String).is_in(ids.implode()).all()):
         return loaded
     if len(ids) != len(own):
         raise InputError(f"{given.name}: {len(ids):,} ids, but the input has {len(own):,} songs")
     return replace(loaded, songs=loaded.songs.with_columns(ids))
+
+
+def _with_listed_ids(loaded: Lists, given: Ids) -> Lists:
+    ids, own = given.table["id"], loaded.songs["id"]
+    is_listed = locate(ids, own) >= 0
+    if own.dtype != pl.String and is_listed.sum() < len(own):  # The lists' numbers may be rows of the ids.
+        numbers = own.to_numpy()
+        are_rows = numbers.min() >= 0 and numbers.max() < len(ids)
+        if len(ids) == len(own) and (are_rows or not is_listed.any()):
+            return replace(loaded, songs=ids.to_frame())
+        if are_rows and not is_listed.any():
+            own, is_listed = ids.gather(numbers), np.isin(np.arange(len(ids)), numbers)
+    if not is_listed.any():
+        raise InputError(f"{given.name}: none of its ids, such as {ids.first()!r}, is a song of the input")
+    lone = ids.filter(~is_listed)
+    numbers_or_text = plainly_typed(lone) if len(lone) else own.clear()
+    songs = pl.concat([own, numbers_or_text] if numbers_or_text.dtype == own.dtype else [own.cast(pl.String), lone])
+    graph = loaded.graph
+    starts = np.r_[graph.starts, np.full(len(lone), graph.starts[-1])]
+    return replace(
+        loaded, songs=songs.to_frame(), graph=replace(graph, starts=starts, split_ties=np.zeros(len(songs), bool))
+    )
+
+
+def as_spelled(names: pl.Series, ids: pl.Series) -> pl.Series:
+    """The names less the white space around them, unless that is part of an id."""
+    stripped = names.str.strip_chars()
+    return stripped if stripped.equals(names) else names.zip_with(names.is_in(ids.cast(pl.String).implode()), stripped)
 
 
 def unquoted(names: pl.Series) -> pl.Series:
@@ -110,8 +129,8 @@ _LOOSER = [
 def locate(names: pl.Series, ids: pl.Series) -> np.ndarray:
     """The row of each name among the ids, or -1.
 
-    A name that is no id may differ in Unicode form, slashes, extension or folder, if that leaves one candidate
-    which no other name has claimed.
+    A name that is no id may differ in outer spaces, Unicode form, slashes, extension or folder, if that leaves one
+    candidate which no other name has claimed.
     """
     names, ids = names.cast(pl.String), ids.cast(pl.String)
     rows = np.arange(len(ids)) if names.equals(ids) else rows_of(names, ids)
@@ -122,7 +141,7 @@ def locate(names: pl.Series, ids: pl.Series) -> np.ndarray:
     is_free[rows[rows >= 0]] = False
     strays = names.gather(missing).unique()
     wanted, spare = (
-        texts.str.normalize("NFC").str.replace_all("\\", "/", literal=True).str.strip_prefix("./")
+        texts.str.strip_chars().str.normalize("NFC").str.replace_all("\\", "/", literal=True).str.strip_prefix("./")
         for texts in (strays, ids)
     )
     found = np.full(len(strays), -1)
@@ -133,6 +152,21 @@ def locate(names: pl.Series, ids: pl.Series) -> np.ndarray:
             found[asking[places >= 0]] = claimed = free[places[places >= 0]]
             is_free[claimed] = False
     rows[missing] = found[rows_of(names.gather(missing), strays)]
+    return rows
+
+
+def locate_on_path(names: pl.Series, ids: pl.Series) -> np.ndarray:
+    """As `locate`, but a name may only have more or fewer folders than the id, and no other ones."""
+    rows = locate(names, ids)
+    found = np.flatnonzero(rows >= 0)
+    first, second = (
+        ("/" + unquoted(texts.cast(pl.String)).str.normalize("NFC").str.replace_all(r"(^\./)|\\", "/"))
+        .str.replace(r"[^/]*$", "")
+        .str.replace(r"^/+", "/")
+        for texts in (names.gather(found), ids.gather(rows[found]))
+    )
+    is_on_path = pl.select(pl.lit(first).str.ends_with(pl.lit(second)) | pl.lit(second).str.ends_with(pl.lit(first)))
+    rows[found[~is_on_path.to_series().to_numpy()]] = -1
     return rows
 
 

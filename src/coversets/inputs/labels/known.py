@@ -18,7 +18,7 @@ def read_known(source: Any) -> pl.DataFrame:
             raise InputError("known: each item must be (a, b, same)")
         source = pl.DataFrame(triples, dict.fromkeys(["a", "b", "same"], pl.String), orient="row")
     table = read_table(source, {"a": (), "b": (), "same": ()}, ["a", "b", "same"])
-    pairs = pl.DataFrame([table.text("a"), table.text("b"), table.flags("same")])
+    pairs = pl.DataFrame([table.spaced_text("a"), table.spaced_text("b"), table.flags("same")])
     if (is_absurd := (pairs["a"] == pairs["b"]) & ~pairs["same"]).any():
         table.refuse(is_absurd.arg_true()[0], "a song cannot differ from itself")
     return pairs
@@ -28,4 +28,4 @@ def read_originals(source: Any) -> pl.DataFrame:
     """`id` and a boolean `original`, from a list of songs, or from a table that may have such a column."""
     table = id_table(source, {"id": ID_HEADERS, "original": ("is_original",)})
     flags = table.flags("original").fill_null(False) if "original" in table else True
-    return table.text("id").to_frame().with_columns(original=flags)
+    return table.spaced_text("id").to_frame().with_columns(original=flags)

@@ -13,7 +13,7 @@ from coversets.core.errors import InputError, reading
 from coversets.core.graph import components
 from coversets.inputs.recordings.folders import find_files
 from coversets.inputs.scores.campaigns import whitespace_table
-from coversets.inputs.tables.text import MAX_LINE_BYTES, first_lines, numbered_lines, read_text
+from coversets.inputs.tables.text import MAX_LINE_BYTES, fields_of, first_lines, numbered_lines, read_text
 
 _SHS100K = re.compile(r"(\d+)\s+(\d+)$|(\d+)[\t,](\d+)[\t,].*[\t,].*[\t,]https?:")
 _YOUTUBE_ID = re.compile(r"(?:v=|youtu\.be/)([\w-]+)")
@@ -43,12 +43,12 @@ def from_folders(folder: Path) -> pl.DataFrame:
 
 def from_text(path: Path, data: bytes) -> tuple[pl.DataFrame, bool] | None:
     """The labels, and whether the format leaves lone songs out. None if it is no format that we know."""
-    lines = [line.strip() for line in first_lines(path, data, 60) if line.strip() and not line.startswith("#")]
+    lines = [line.strip() for line in first_lines(data, 60) if line.strip() and not line.startswith("#")]
     if data.lstrip()[:1] == b"{":
         return _frame(_json_entries(path, data)), False
     if any("<SEP>" in line for line in lines):
         return _linked(_second_hand_songs(path, data)), False
-    if lines and re.fullmatch(r"\S+\s+(0|Q0)\s+\S+\s+-?\d+", lines[-1]):
+    if lines and re.fullmatch(r"[^ ]+ (0|Q0) [^ ]+ -?\d+", " ".join(fields_of(lines[-1]))):
         return _qrels(path, data), True
     if lines and _SHS100K.match(lines[-1]):
         return _frame(_shs100k(path, data)), False

@@ -9,8 +9,8 @@ import polars as pl
 from coversets.core.errors import InputError
 from coversets.inputs.scores.archives import HDF5_SUFFIXES, hdf5_datasets
 from coversets.inputs.scores.arrays import read_npy
+from coversets.inputs.scores.grid_columns import values_of
 from coversets.inputs.scores.grid_text import delimited
-from coversets.inputs.scores.grids import values_of
 from coversets.inputs.tables.numbers import is_value
 from coversets.inputs.tables.table import Table, read_cells
 from coversets.inputs.tables.text import read_text
@@ -18,6 +18,7 @@ from coversets.inputs.tables.text import read_text
 CHROMA_SUFFIXES = (".npy", ".csv", *HDF5_SUFFIXES)
 BINS = (12, 24, 36)
 _MAX_FRAMES = 5_000_000
+_USUAL_SAMPLE_RATE, _LEAST_HOP = 44_100, 64  # For times that count samples.
 _DATACOS_RATE = 44_100 / 512
 _DATACOS_FEATURES = {"crema": 0, "hpcp": -3, "chroma_cens": 0, "chroma_cqt": 0, "chroma": 0}  # Each one's roll to C.
 
@@ -25,6 +26,7 @@ _DATACOS_FEATURES = {"crema": 0, "hpcp": -3, "chroma_cens": 0, "chroma_cqt": 0, 
 class Chroma(NamedTuple):
     frames: np.ndarray
     rate: float | None  # Frames a second, if the file says.
+    is_first_note_known: bool = False  # Whether the format says which note its bins start at.
 
 
 def read_chroma(path: Path, array: str | None = None, part: str | None = None) -> Chroma:
@@ -45,6 +47,7 @@ def read_chroma(path: Path, array: str | None = None, part: str | None = None) -
     return Chroma(
         np.roll(twelve_bins(values, path), _DATACOS_FEATURES.get(name, 0), axis=1),
         _DATACOS_RATE if is_datacos else None,
+        name in _DATACOS_FEATURES and name != "chroma",
     )
 
 
@@ -120,4 +123,6 @@ def _from_sonic_annotator(path: Path, part: str | None) -> Chroma:
     if not len(steps) or not (steps >= 0).all() or not steps.any():
         raise InputError(f"{path}: the times in its first column must rise")
     # NNLS Chroma starts at A. Its file names say so, and Queen Mary's own chromagram starts at C.
-    return Chroma(np.roll(frames, -3 if "nnls" in path.name.lower() else 0, axis=1), 1 / float(steps.mean()))
+    is_nnls, are_samples = "nnls" in path.name.lower(), (steps % 1 == 0).all() and np.median(steps) >= _LEAST_HOP
+    rate = (_USUAL_SAMPLE_RATE if are_samples else 1) / float(steps.mean())
+    return Chroma(np.roll(frames, -3 if is_nnls else 0, axis=1), rate, is_nnls)

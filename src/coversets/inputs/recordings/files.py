@@ -14,18 +14,22 @@ from coversets.inputs.recordings.playlists import PLAYLIST_SUFFIXES, listed_file
 from coversets.inputs.scores import embedding_files
 from coversets.inputs.scores.archives import HDF5_SUFFIXES
 from coversets.inputs.scores.arrays import PICKLE_SUFFIXES, read_npy
+from coversets.inputs.scores.searches import as_search_results
 from coversets.inputs.tables.text import read_text
 
 _SUFFIXES = {"audio": AUDIO_SUFFIXES, "chroma": CHROMA_SUFFIXES, "embeddings": (".npy",)}
+_MOST_SYSTEMS = 8  # More files than this are songs.
 _LIST_SUFFIXES = (*PLAYLIST_SUFFIXES, ".txt", ".list", ".lst", "")
 
 
 def from_files(paths: Sequence[Path], kind: str | None, exclude: Sequence[str], array: str | None) -> Loaded:
     where = ", ".join(map(str, paths[:3]))
-    if kind is not None and kind not in _SUFFIXES:
-        raise OptionError(f"{where}: {kind} input is one file of scores, not a folder, recordings or several files")
     inputs, urls = _with_lists_opened(paths, kind)
     found = find_files(inputs, exclude)
+    if kind not in _SUFFIXES and (lists := _whole_collections(found, kind, where)):
+        return lists
+    if kind is not None and kind not in _SUFFIXES:
+        raise OptionError(f"{where}: {kind} input is one file of scores, not a folder, recordings or several files")
     kind = kind or _kind_of(found, where)
     given = {absolute(path) for path in inputs}
     files = {name: path for name, path in found.files.items() if _is_of_kind(path, kind, is_named=path in given)}
@@ -41,6 +45,29 @@ def from_files(paths: Sequence[Path], kind: str | None, exclude: Sequence[str], 
         songs=named(list(files)), items=items, is_audio=kind == "audio", array=array, id_source="paths", root=root,
         skipped=found.skipped + urls,
     )  # fmt: skip
+
+
+def _whole_collections(found: Found, kind: str | None, where: str) -> Loaded | None:
+    """A search's lists, if the files are its two arrays. Others that each seem to hold many songs are refused."""
+    paths = [path for path in found.files.values() if path.suffix.lower() == ".npy"]
+    if not 0 < len(paths) <= _MOST_SYSTEMS or any(
+        path.suffix.lower() in AUDIO_SUFFIXES for path in found.files.values()
+    ):
+        return None
+    try:
+        arrays = list(map(read_npy, paths))
+    except InputError:
+        return None  # The reader proper says why.
+    if lists := as_search_results(arrays, kind, where):
+        return lists
+    if kind is None and all(array.ndim == 2 and len(array) > 1 for array in arrays):
+        are_matrices = all(len(array) == array.shape[1] for array in arrays)
+        if are_matrices or (len(arrays) <= 2 and not all(looks_like_chroma(array.shape) for array in arrays)):
+            raise InputError(
+                f"{where}: each array seems to hold a whole collection: give one file, "
+                "or say --kind embeddings if each is one track's segments"
+            )
+    return None
 
 
 def is_chroma_file(path: Path) -> bool:

@@ -15,7 +15,8 @@ import scipy.sparse
 from coversets.core.errors import InputError, OptionError
 from coversets.inputs.loaded import Loaded
 from coversets.inputs.scores.arrays import from_array, parsing
-from coversets.inputs.scores.lists import from_search_results, from_sparse
+from coversets.inputs.scores.lists import from_sparse
+from coversets.inputs.scores.searches import as_search_results
 from coversets.runtime import tasks
 from coversets.runtime.progress import log
 
@@ -41,9 +42,8 @@ def read_npz(path: Path, kind: str | None, array: str | None) -> tuple[Loaded, l
         ids = _ids_in(arrays)
     if sparse is not None:
         return from_sparse(sparse, kind, str(path)), None
-    if array is None and len(tables) == 2 and sorted(values.dtype.kind for values in tables.values()) == ["f", "i"]:
-        first, second = tables.values()
-        return from_search_results(first, second, kind, str(path)), ids
+    if array is None and (lists := as_search_results(list(tables.values()), kind, str(path))):
+        return lists, ids
     name = _chosen_array(path, list(tables), array)
     return from_array(tables[name], kind or _kind_by_name(name), str(path)), ids
 
@@ -59,7 +59,14 @@ def hdf5_datasets(path: Path) -> Iterator[dict[str, Any]]:
         if isinstance(item, h5py.Dataset) and item.shape and not item.is_virtual and not item.external:
             datasets[name] = item
 
-    with parsing(path, "HDF5"), h5py.File(path, "r", locking=False) as file:
+    def opened() -> Any:
+        try:
+            return h5py.File(path, "r", locking=False)
+        except OSError:  # The caller has it open, and then HDF5 wants the same locking.
+            return h5py.File(path, "r")
+
+    with parsing(path, "HDF5"), opened() as file:
+        file.flush()
         file.visititems(note)
         yield datasets
 
@@ -68,6 +75,10 @@ def read_hdf5(path: Path, kind: str | None, array: str | None) -> tuple[Loaded, 
     """Read an HDF5 file: the input, and the ids that the file has for its rows."""
     with hdf5_datasets(path) as datasets:
         tables = [name for name, dataset in datasets.items() if dataset.ndim == 2 and dataset.dtype.kind in "biuf"]
+        if array is None and len(tables) == 2 and any(datasets[name].dtype.kind in "iu" for name in tables):
+            lists = as_search_results([_mapped(path, datasets[name]) for name in tables], kind, str(path))
+            if lists is not None:
+                return lists, _ids_in(datasets)
         measures = [name for name in _ACOSS_MEASURES if name in tables]
         if measures and array is None and len(tables) > 1:
             log.info(f"Using {measures[0]!r} of {path}. --array picks another of {', '.join(tables)}.")

@@ -1,5 +1,6 @@
 """Arrays in NumPy files. Nothing is ever unpickled."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,6 +30,8 @@ def parsing(path: Path, form: str) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except Exception as error:
+        if getattr(error, "errno", None) == errno.ENOMEM:
+            raise InputError(f"{path}: too large to map, under this process's limit on address space") from error
         if "allow_pickle" in str(error) or "Python objects" in str(error):
             raise InputError(f"{path}: holds pickled Python objects, which are never loaded: save numbers") from error
         raise InputError(f"{path}: not a whole {form} file (cut off, or another format)") from error

@@ -13,7 +13,7 @@ from coversets.inputs.scores.grid_text import read_values
 from coversets.inputs.scores.grids import from_named_matrix
 from coversets.inputs.tables.numbers import is_value
 from coversets.inputs.tables.table import ROW, Table, line_frame
-from coversets.inputs.tables.text import numbered_lines
+from coversets.inputs.tables.text import fields_of, numbered_lines
 
 _ID_LINE = re.compile(r"(\d+)\s+(.+)")
 _HEADING = re.compile(rb"^[ \t]*Q/R[ \t]", re.MULTILINE | re.IGNORECASE)
@@ -39,7 +39,11 @@ def read_mirex_matrix(path: Path, data: bytes, kind: str | None) -> Loaded:
 
 
 def is_mirex_sparse(lines: list[str]) -> bool:
-    cells = lines[-1].rstrip().split("\t")[1:] if lines else []
+    return any(map(_is_mirex_list, lines[-3:]))
+
+
+def _is_mirex_list(line: str) -> bool:
+    cells = [cell.rstrip(", ") for cell in line.rstrip().split("\t")[1:]]
     pairs = [cell.rpartition(",") for cell in cells]
     return (
         bool(pairs)
@@ -49,11 +53,14 @@ def is_mirex_sparse(lines: list[str]) -> bool:
 
 
 def read_mirex_sparse(path: Path, data: bytes, kind: str | None) -> Loaded:
-    """Read MIREX's sparse form: a line per query, with `match,distance` cells between tabs."""
-    start = next(number for number, line in numbered_lines(data) if is_mirex_sparse([line]))  # Past the system's name.
-    cells = line_frame(data).filter(pl.col(ROW) >= start).select(ROW, cells=pl.col("line").str.split("\t"))
-    pairs = cells.select(ROW, query=pl.col("cells").list.first(), pair=pl.col("cells").list.slice(1)).explode("pair")
-    pairs = pairs.filter(pl.col("pair") != "").with_columns(distance=pl.col("pair").str.split(",").list.last())
+    """Read MIREX's sparse form: a line per query, with `match,distance` cells between tabs, and maybe more commas."""
+    lines = pl.Series("line", [data.decode()]).str.split("\n").explode().to_frame().with_row_index(ROW, 1)
+    start = next(row for row, line in enumerate(lines["line"]) if _is_mirex_list(line))  # Past the system's name.
+    parts = pl.col("line").str.strip_chars_end(", \t\r").str.replace_all(r"[, \t]*\t", "\t").str.split("\t")
+    cells = lines[start:].filter(pl.col("line").str.contains(r"\S")).select(ROW, cells=parts)
+    pair = pl.col("cells").list.slice(1)
+    pairs = cells.select(ROW, query=pl.col("cells").list.first(), pair=pair).explode("pair", empty_as_null=True)
+    pairs = pairs.with_columns(distance=pl.col("pair").str.split(",").list.last())
     name_length = pl.col("pair").str.len_chars().cast(pl.Int64) - pl.col("distance").str.len_chars() - 1
     frame = pairs.with_columns(match=pl.col("pair").str.head(name_length.clip(0))).drop("pair")
     return lists.from_table(Table(frame, str(path), "line"), kind)
@@ -63,7 +70,9 @@ def whitespace_table(path: Path, data: bytes, columns: list[str]) -> Table:
     """Read lines of exactly these fields. A comment, or a title before the first of them, is passed over."""
     lines = line_frame(data).filter(~pl.col("line").str.starts_with("# "))
     if b"\t" in data or b"  " in data or not data.isascii():
-        lines = lines.with_columns(pl.col("line").str.replace_all(r"\s+", " "))
+        line = pl.col("line")  # As `fields_of` parts it.
+        plain, any_kind = (line.str.replace_all(blanks, " ") for blanks in (r"[ \t]+", r"\s+"))
+        lines = lines.with_columns(pl.when(line.str.contains(r"[ \t]")).then(plain).otherwise(any_kind))
     parts = pl.col("line").str.split_exact(" ", len(columns)).struct.rename_fields([*columns, "surplus"])
     fields = lines.select(ROW, parts).unnest("line")
     fits = fields[columns[-1]].is_not_null() & fields["surplus"].is_null()
@@ -75,7 +84,7 @@ def whitespace_table(path: Path, data: bytes, columns: list[str]) -> Table:
 
 
 def is_trec_run(lines: list[str]) -> bool:
-    rows = [line.split() for line in lines[-3:]]
+    rows = [fields_of(line) for line in lines[-3:]]
     return any(
         len(row) == 6 and (row[1].upper() == "Q0" or (row[1] == "0" and not is_value(row[5]))) and is_value(row[4])
         for row in rows

@@ -9,15 +9,8 @@ import polars as pl
 
 from coversets.core.errors import InputError
 from coversets.inputs.loaded import Loaded
-from coversets.inputs.scores.grids import (
-    CORNERS,
-    NOT_VALUES,
-    are_distinct_integers,
-    are_names,
-    interpreted,
-    row_ids,
-    values_of,
-)
+from coversets.inputs.scores.grid_columns import CORNERS, NOT_VALUES, values_of
+from coversets.inputs.scores.grids import are_distinct_integers, are_names, interpreted, row_ids
 from coversets.inputs.tables.numbers import is_value
 from coversets.inputs.tables.table import ROW, Table, plain_header, read_cells
 from coversets.inputs.tables.text import cells_of, delimiter_of, first_lines
@@ -28,13 +21,13 @@ _LINES_STUDIED = 40
 
 def delimited(path: Path, data: bytes) -> tuple[bytes, str, list[list[str]]]:
     """The data, its delimiter, and the cells of its first lines."""
-    lines = first_lines(path, data, _LINES_STUDIED)
+    lines = first_lines(data, _LINES_STUDIED)
     sample = [line for line in lines if line.strip(",;\t| ")][-3:]
     delimiter = delimiter_of(sample) if sum(map(len, sample)) < 6_000 else delimiter_of([sample[-1][:2_000]])
     if delimiter is None and all(len(line.split()) > 1 for line in sample):  # Spaces, as from `numpy.savetxt`.
         if any("  " in line or line != line.strip() for line in sample):
             data = re.sub(rb"(?m)^ +| +(?=\r?$)|(?<= ) +", b"", data)
-        delimiter, lines = " ", first_lines(path, data, _LINES_STUDIED)
+        delimiter, lines = " ", first_lines(data, _LINES_STUDIED)
     return data, delimiter or ",", [cells_of(line, delimiter or ",") for line in lines]
 
 
@@ -103,7 +96,7 @@ def _refuse_short_rows(table: Table, data: bytes, delimiter: str, width: int) ->
 def read_values(path: Path, data: bytes, line: int) -> tuple[pl.Series, pl.Series, np.ndarray]:
     """Column names, row names and values of a block that starts at this line from 0, with white space between."""
     block = re.sub(rb"(?m)^\t|\t(?=\r?$)", b"", re.sub(rb"[ \t]{2,}| ", b"\t", data.split(b"\n", line)[-1]))
-    headers = first_lines(path, block, 1)[0].split("\t")
+    headers = first_lines(block, 1)[0].split("\t")
     block = b"\n" * line + block
     table = Table(read_cells(path, block, "\t", line + 1, len(headers), set(range(1, len(headers)))), str(path), "line")
     if table.frame.is_empty():

@@ -18,8 +18,14 @@ def streamed_column(frame: pl.LazyFrame, expression: pl.Expr) -> pl.Series:
     return frame.select(expression).collect(engine="streaming").to_series()
 
 
-def coded_ends(frame: pl.LazyFrame, refuse: Refuse, guarded: bool) -> tuple[pl.Series, np.ndarray, np.ndarray]:
-    """Number the songs: their sorted ids, and the query and match columns as rows of those."""
+def coded_ends(
+    frame: pl.LazyFrame, is_scored: np.ndarray, refuse: Refuse, guarded: bool
+) -> tuple[pl.Series, np.ndarray, np.ndarray]:
+    """Number the songs: their sorted ids, and the query and match columns as rows of those.
+
+    A row with no match and no score, or with FAISS's -1 for a match, only says that its query is a song. It comes
+    back as a self-match.
+    """
     ends = ("query", "match")
     for end in ends:
         plain_text(frame.select(end).head(0).collect().to_series())
@@ -30,12 +36,13 @@ def coded_ends(frame: pl.LazyFrame, refuse: Refuse, guarded: bool) -> tuple[pl.S
     codes = [text.to_physical().cast(pl.Int32).fill_null(-1).to_numpy() for text in texts]
     count = max(int(code.max(initial=-1)) for code in codes) + 1
     names = plain_text(pl.Series(np.arange(count, dtype=np.uint32)).cat.to(pl.Categorical(categories)).cast(pl.String))
-    if names.has_nulls() or any(text.has_nulls() for text in texts):
-        is_blank = np.r_[names.is_null().to_numpy(), True]
-        for end, code in zip(ends, codes, strict=True):
-            blank_rows = np.flatnonzero(is_blank[code])
-            if len(blank_rows):
-                refuse(int(blank_rows[0]), f"the {end} is missing")
+    is_blank, is_filler = np.r_[names.is_null().to_numpy(), True], np.r_[names.eq_missing("-1").to_numpy(), False]
+    if names.has_nulls() or is_filler.any() or any(text.has_nulls() for text in texts):
+        for end, is_missing in zip(ends, (is_blank[codes[0]], is_blank[codes[1]] & is_scored), strict=True):
+            if is_missing.any():
+                refuse(int(is_missing.argmax()), f"the {end} is missing")
+        is_no_match = is_blank | (is_filler & ~is_filler[codes[0]].any())
+        codes[1] = np.where(is_no_match[codes[1]], codes[0], codes[1])
     if names.head(100).str.contains(_PLAIN_INTEGER).all() and names.str.contains(_PLAIN_INTEGER).all():
         return _recoded(names.cast(pl.Int64), codes)
     is_ascii = names.str.len_bytes().sum() == names.str.len_chars().sum()

@@ -1,4 +1,4 @@
-"""Neighbour lists: tables of `query, match, distance` or `similarity`, sparse matrices, and FAISS results."""
+"""Neighbour lists: tables of `query, match, distance` or `similarity`, and sparse matrices."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +25,11 @@ COLUMNS = {
 }
 
 
+def check_rows(rows: int, name: str | Path) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(f"{name}: {rows:,} rows, and the limit is {MAX_ROWS:,}: keep fewer neighbours per song")
+
+
 def from_table(table: Table, kind: str | None) -> Lists:
     return from_frame(table.frame.lazy(), kind, table.name, table.refuse, guarded=table.unit == "line")
 
@@ -39,16 +44,15 @@ def from_frame(
     columns = frame.collect_schema().names()
     column = next((column for column in (kind, *VALUE_COLUMNS) if column in VALUE_COLUMNS and column in columns), None)
     if column is None:
-        raise InputError(f"{name}: neighbour lists need a distance or a similarity column")
-    if (rows := frame.select(pl.len()).collect().item()) > MAX_ROWS:
-        raise InputError(f"{name}: {rows:,} rows, and the limit is {MAX_ROWS:,}: keep fewer neighbours per song")
-    ids, queries, matches = coded_ends(frame, refuse, guarded)
-    if not len(queries):
-        raise InputError(f"{name}: has no rows")
+        raise InputError(f"{name}: neighbour lists need a distance or a similarity column: name it with --columns")
+    check_rows(frame.select(pl.len()).collect().item(), name)
     try:
         values = parse_numbers(streamed_column(frame, pl.col(column))).to_numpy()
     except NumberError as error:
         refuse(error.index, f"the {column} {error}")
+    if not len(values):
+        raise InputError(f"{name}: has no rows")
+    ids, queries, matches = coded_ends(frame, ~np.isnan(values), refuse, guarded)
     stated = None if column == "score" else column
     lists = from_pairs(pl.DataFrame({"id": ids}), queries, matches, values, kind, str(name), stated)
     return replace(lists, id_source="given")
@@ -64,6 +68,8 @@ def from_pairs(
     """
     if kind not in (None, "neighbours", "distance", "similarity"):
         raise OptionError(f"{name}: holds neighbour lists, not {kind}")
+    if len(songs) > MAX_SONGS:
+        raise InputError(f"{name}: {len(songs):,} songs, and the limit is {MAX_SONGS:,}")
     values = values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
     claimed = kind if kind in ("distance", "similarity") else stated
     similarity = lists_hold_similarities(queries, matches, values, claimed, name, best_first=best_first)
@@ -81,23 +87,6 @@ def from_sparse(matrix: Any, kind: str | None, name: str) -> Lists:
         raise InputError(f"{name}: a sparse matrix must be square, with 1 to {MAX_SONGS:,} rows, not {matrix.shape}")
     if matrix.dtype.kind not in "biuf":
         raise InputError(f"{name}: holds {matrix.dtype}, not real numbers")
+    check_rows(len(matrix.data) if matrix.format == "coo" else matrix.nnz, name)
     entries = matrix.tocoo()
     return from_pairs(numbered(matrix.shape[0]), entries.row, entries.col, entries.data, kind, name, best_first=False)
-
-
-def from_search_results(values: np.ndarray, indices: np.ndarray, kind: str | None, name: str) -> Lists:
-    """Read neighbour lists from the two arrays of a FAISS or scikit-learn search, in either order.
-
-    Row `i` is song `i`, and -1 is no match.
-    """
-    if values.dtype.kind in "iu" and indices.dtype.kind == "f":
-        values, indices = indices, values
-    if values.shape != indices.shape or values.ndim != 2 or indices.dtype.kind not in "iu" or not values.size:
-        raise InputError(
-            f"{name}: search results are scores and integer indices, both of the shape (songs, neighbours)"
-        )
-    if (size := max(len(indices), int(indices.max()) + 1)) > MAX_SONGS:
-        raise InputError(f"{name}: has the index {size - 1:,}, but indices must be row numbers below {MAX_SONGS:,}")
-    found = indices >= 0
-    queries = np.repeat(np.arange(len(indices), dtype=np.int32), found.sum(axis=1))
-    return from_pairs(numbered(size), queries, indices[found], values[found], kind, name)

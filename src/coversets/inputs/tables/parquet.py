@@ -1,14 +1,19 @@
 """Parquet: one file, or a table in parts, as Spark and Dask write one."""
 
+import json
 import os
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import polars as pl
 
 from coversets.core.errors import InputError, reading
-from coversets.inputs.recordings.folders import find_files
+from coversets.inputs.recordings.folders import AUDIO_SUFFIXES, find_files
+
+_DIGITS = re.compile(r"[0-9]+")
+_SONGS = AUDIO_SUFFIXES | {".npy", ".h5"}  # These are no marks, whatever their names.
 
 
 def is_parquet(path: Path) -> bool:
@@ -24,11 +29,29 @@ def parquet_parts(paths: Sequence[Path], exclude: Sequence[str]) -> list[Path]:
             _, folders, files = next(os.walk(path), ("", [], []))  # A look at the top spares a walk through music.
             if not all(_is_mark(name) or is_parquet(Path(name)) or "=" in name for name in folders + files):
                 return []
-            found = [file for name, file in find_files([path], exclude).files.items() if not _is_mark(name)]
+            inside = find_files([path], exclude).files.items()
+            found = _in_order([file for name, file in inside if not _is_mark(name) or file.suffix.lower() in _SONGS])
         if not found or not all(map(is_parquet, found)):
             return []
         parts += found
-    return parts
+    are_numbered_alike = len({_DIGITS.sub("", str(part)) for part in parts}) == 1  # As a shell lists them.
+    return _in_order(parts) if are_numbered_alike else parts
+
+
+def _in_order(parts: list[Path]) -> list[Path]:
+    """Sorted with numbers as numbers, so that `part.2` comes before `part.10`."""
+    return sorted(parts, key=lambda part: _DIGITS.sub(lambda number: number[0].zfill(40), part.as_posix()))
+
+
+def index_columns(part: Path) -> list[str]:
+    """The columns in which pandas or Dask saved a frame's index."""
+    with suppress(ValueError, LookupError, TypeError), part.open("rb") as file:
+        return [
+            name
+            for name in json.loads(pl.read_parquet_metadata(file)["pandas"])["index_columns"]
+            if isinstance(name, str)
+        ]
+    return []
 
 
 def _is_mark(name: str) -> bool:

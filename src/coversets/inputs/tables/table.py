@@ -21,16 +21,17 @@ from coversets.core.formula_guard import unguarded
 from coversets.inputs.tables.numbers import NumberError, parse_numbers, plainly_typed
 from coversets.inputs.tables.parquet import is_parquet, read_parquet
 from coversets.inputs.tables.text import cells_of, first_lines, read_text
+from coversets.inputs.tables.totals import without_totals
 
 Columns = Mapping[str, Sequence[str]]  # Our name for each column, and the other headers that mean it.
-_TITLE_LINES = 30
+TITLE_LINES = 30
 _LONGEST_HEADER = 5_000
-_DELIMITERS = ",;\t|"
+DELIMITERS = ",;\t|"
 ROW = "#"
 _ANSWERS = dict.fromkeys(["true", "yes", "y", "x", "same", "\u2713", "\u2714"], True) | dict.fromkeys(
     ["false", "no", "n", "different"], False
 )
-_INDEX_HEADER = re.compile(r"|Unnamed: \d+|__index_level_\d+__|__null_dask_index__")  # As pandas and Dask write one.
+INDEX_HEADER = re.compile(r"|Unnamed: \d+|__index_level_\d+__|__null_dask_index__")  # As pandas and Dask write one.
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,16 @@ class Table:
             self.refuse(cells.is_null().arg_true()[0], f"the {column} is missing")
         return cells
 
+    def spaced_text(self, column: str) -> pl.Series:
+        """Cells with the white space around them, which can be part of a file's name."""
+        stripped, cells = self.text(column), self.frame[column]
+        return (unguarded(cells) if self.unit == "line" else cells) if cells.dtype == pl.String else stripped
+
     def unique_text(self, column: str, hint: str = "") -> pl.Series:
+        """Stripped cells that all differ. Those that differ only in the white space around them keep it."""
         cells = self.text(column)
+        if cells.n_unique() < len(cells):
+            cells = self.spaced_text(column).zip_with(cells.is_duplicated(), cells)
         if cells.n_unique() < len(cells):
             row = (~cells.is_first_distinct()).arg_true()[0]
             self.refuse(row, f"the {column} {cells[row]!r} is repeated, and each must be there once{hint}")
@@ -86,6 +95,11 @@ class Table:
         if cells.dtype == pl.Object:
             raise InputError(f"{self.name}: the column {column!r} must hold text, numbers or dates, not objects")
         return cells.fill_nan(None) if cells.dtype.is_float() else cells
+
+    def tag(self, column: str, tag: str) -> pl.Series:
+        """A column as the tag of this name. In a text file only a year is a number: a title may look like one."""
+        cells = self.typed(column) if tag == "year" or self.unit != "line" else self.text(column, required=False)
+        return cells.alias(tag)
 
     def others(self) -> list[pl.Series]:
         """The columns that are none of ours, typed and under their own headers."""
@@ -140,12 +154,18 @@ def as_polars(frame: Any) -> pl.DataFrame:
     return pl.DataFrame([_from_pandas(str(name), values) for name, values in frame.items()])
 
 
+def index_names(frame: Any) -> list[str]:
+    """The columns of `as_polars` that were a pandas frame's named index."""
+    return [str(name) for name in frame.index.names if name is not None] if hasattr(frame, "iloc") else []
+
+
 def _from_pandas(name: str, values: Any) -> pl.Series:
     """Polars' own conversion needs PyArrow."""
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
         return pl.Series(name, values.to_numpy())
     if len(values) and isinstance(values.iloc[0], list | np.ndarray):
-        return pl.Series(name, [np.asarray(vector, float) for vector in values])
+        with suppress(ValueError, TypeError):  # Lists of anything but numbers become text.
+            return pl.Series(name, [np.asarray(vector, float) for vector in values])
     cells = [None if gap else cell for cell, gap in zip(values.tolist(), values.isna(), strict=True)]
     kinds = {type(cell) for cell in cells if cell is not None}
     if len(kinds) == 1 and issubclass(kinds.pop(), int | float | datetime.date):
@@ -181,7 +201,7 @@ def _with_others(places: dict[str, int], headers: list[str]) -> tuple[dict[str, 
     """The places of our columns and then of all the others, and the others' headers. A repeated header is numbered."""
     found: dict[str, str] = {}
     for place, header in enumerate(unguarded(pl.Series(headers, dtype=pl.String))):
-        if place not in places.values() and not _INDEX_HEADER.fullmatch(header):
+        if place not in places.values() and not INDEX_HEADER.fullmatch(header):
             found[str(place)] = f"{header}_{place + 1}" if header in found.values() else header
     return places | {name: int(name) for name in found}, found
 
@@ -196,8 +216,8 @@ def text_table(
     others: bool = False,
 ) -> Table | None:
     """The header is the first line that has the required names, and its delimiter is the table's."""
-    for skipped, line in enumerate(first_lines(path, data, _TITLE_LINES)):
-        for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
+    for skipped, line in enumerate(first_lines(data, TITLE_LINES)):
+        for delimiter in sorted(DELIMITERS, key=line.count, reverse=True):
             headers = cells_of(line, delimiter) if len(line) < _LONGEST_HEADER else []
             if all(
                 {plain_header(name) for name in (ours, *columns[ours])} & set(map(plain_header, headers))
@@ -244,7 +264,7 @@ def read_cells(
     if frame["0"].has_nulls() or frame[str(width - 1)].has_nulls():
         is_filled = [pl.col(pl.String).str.strip_chars() != "", pl.col(pl.Float64).is_not_null()]
         frame = frame.filter(pl.any_horizontal(is_filled))
-    return frame
+    return without_totals(frame, skipped_columns=1)
 
 
 def _read_loosely(path: Path, data: bytes, delimiter: str, skipped: int, schema: Mapping[str, Any]) -> pl.DataFrame:

@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import re
 from collections.abc import Iterator
 from io import BytesIO
 from itertools import islice
@@ -12,6 +13,7 @@ import charset_normalizer
 from coversets.core.errors import InputError, reading
 
 MAX_LINE_BYTES = 16 << 20  # A row of a matrix of half a million songs.
+_BLANKS = re.compile(r"[ \t]+")
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "utf_16_le"]
 _NOT_TEXT = dict.fromkeys([".gz", ".bz2", ".xz", ".zst", ".zip"], "is compressed: unpack it first") | dict.fromkeys(
     [".xlsx", ".xls", ".ods"], "is a workbook: save the sheet as CSV"
@@ -34,16 +36,21 @@ def read_text(path: Path) -> bytes:
         data = data.replace(b"\r", b"\n")
     if not data or data.isspace():
         raise InputError(f"{path}: the file is empty")
+    _refuse_long_lines(path, data)
     return data
 
 
-def first_lines(path: Path, data: bytes, count: int) -> list[str]:
-    stream = BytesIO(data)
-    lines = list(islice(iter(lambda: stream.readline(MAX_LINE_BYTES + 1), b""), count))
-    for number, line in enumerate(lines, 1):
-        if len(line) > MAX_LINE_BYTES:
+def _refuse_long_lines(path: Path, data: bytes) -> None:
+    start = 0
+    while len(data) - start > MAX_LINE_BYTES:
+        if (end := data.rfind(b"\n", start, start + MAX_LINE_BYTES + 1)) < 0:
+            number = data.count(b"\n", 0, start) + 1
             raise InputError(f"{path}, line {number}: longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
-    return [line.decode().rstrip("\r\n") for line in lines]
+        start = end + 1
+
+
+def first_lines(data: bytes, count: int) -> list[str]:
+    return [line.decode().rstrip("\r\n") for line in islice(BytesIO(data), count)]
 
 
 def numbered_lines(data: bytes) -> Iterator[tuple[int, str]]:
@@ -51,6 +58,12 @@ def numbered_lines(data: bytes) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(BytesIO(data), 1):
         if text := line.decode().strip():
             yield number, text
+
+
+def fields_of(line: str) -> list[str]:
+    """A line's parts between white space. A no-break space parts them only if nothing else does."""
+    fields = _BLANKS.split(line.strip())
+    return fields if len(fields) > 1 else line.split()
 
 
 def delimiter_of(lines: list[str]) -> str | None:
