@@ -52,6 +52,8 @@ def from_frame(
         refuse(error.index, f"the {column} {error}")
     if not len(values):
         raise InputError(f"{name}: has no rows")
+    if np.isnan(values[0]) and np.isnan(values).all() and len(values) > 1:
+        raise InputError(f"{name}: its {column} column is empty")
     ids, queries, matches = coded_ends(frame, ~np.isnan(values), refuse, guarded)
     stated = None if column == "score" else column
     lists = from_pairs(pl.DataFrame({"id": ids}), queries, matches, values, kind, str(name), stated)

@@ -61,6 +61,9 @@ def parse_numbers(cells: pl.Series) -> pl.Series:
 
 def plainly_typed(cells: pl.Series) -> pl.Series:
     """Text as whole numbers, decimals, truth values or dates, if every cell is one. `007` and long codes stay text."""
+    with_points = cells.filter(cells.str.contains(".", literal=True))
+    if 0 < len(with_points) < cells.count() and with_points.str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$").all():
+        return cells  # The points may mark thousands.
     for pattern, convert in _PLAIN_TYPES:
         if cells.count() and cells.head(100).str.contains(pattern).all() and cells.str.contains(pattern).all():
             typed = convert(cells)

@@ -17,6 +17,8 @@ def without_totals(cells: pl.DataFrame, skipped_columns: int = 0) -> pl.DataFram
     filled = [
         (place, str(cell).strip()) for place, cell in last if place >= skipped_columns and str(cell or "").strip()
     ]
+    if len(filled) == 1 and filled[0][1] == "```":  # The end of a table that was pasted from Markdown.
+        return cells[:-1]
     if not filled or cells.width - skipped_columns < 2 or not TOTAL.fullmatch(filled[0][1]):
         return cells
     are_totals = (is_value(cell) and _ends_in_total(cells.to_series(place)) for place, cell in filled[1:20])
