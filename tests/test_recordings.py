@@ -122,3 +122,18 @@ def test_tags_that_are_not_utf8_stay_text(tmp_path):
     path = record(tmp_path / "song.wav", 1, 1, title="CafX noir")
     path.write_bytes(path.read_bytes().replace(b"CafX noir", b"Caf\xe9 noir"))
     assert coversets.find(tmp_path).songs["title"].to_list() == ["Caf\ufffd noir"]
+
+
+def test_bins_and_snapshots_are_passed_over_unless_named(tmp_path):
+    bins = [
+        "#recycle", "#Snapshot/GMT+01", "@Recycle", "@Recently-Snapshot", ".@__thumb", ".recycle/me", ".snapshots/1",
+        "@GMT-2020.01.01-00.00.00", "$Recycle.Bin/S-1-5", "RECYCLER", "c/Recycler/S-1-5", "System Volume Information",
+        ".TRASH-1000/files", "me/.local/share/Trash/files",
+    ]  # fmt: skip
+    albums = ["Alice Cooper/Trash", "ZZ Top/Recycler"]
+    for folder in (*bins, *albums):
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "a.mp3").touch()
+    assert load(tmp_path).songs["id"].to_list() == [f"{album}/a.mp3" for album in albums]
+    for folder in ("#recycle", "c/Recycler", "me/.local/share/Trash"):
+        assert len(load(tmp_path / folder).songs) == 1

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from coversets.audio.analysis import read_semitones
+from coversets.audio.analysis import read_sound, warn_if_partial
 from coversets.audio.chroma import chroma_of
 from coversets.core.defaults import LONGEST_MINUTES
 from coversets.core.errors import InputError
@@ -17,6 +17,8 @@ def chroma(path: str | PathLike[str]) -> np.ndarray:
     Each frame has length 1, or is all zeros where the file is silent.
     """
     try:
-        return chroma_of(read_semitones(Path(path), LONGEST_MINUTES)[0])
+        sound = read_sound(Path(path), LONGEST_MINUTES)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+    warn_if_partial(path, sound.tags)
+    return chroma_of(sound.semitones)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from coversets.audio.analysis import Analysis, analyse, analyse_chroma
+from coversets.audio.analysis import Analysis, analyse, analyse_chroma, warn_if_partial
 from coversets.core.alignment import signed_semitones
 from coversets.core.defaults import LONGEST_MINUTES
 from coversets.core.errors import InputError, OptionError
@@ -92,6 +92,8 @@ def _analysis(item: Path | np.ndarray, name: str, feature: FeatureKind, rate: Fr
     else:
         analysis = partial(analyse_chroma, *rate.timed(chroma_of_item(item, None)), feature, LONGEST_MINUTES)
     try:
-        return analysis()
+        analysed = analysis()
     except InputError as error:
         raise InputError(f"{item if isinstance(item, Path) else name}: {error}") from error
+    warn_if_partial(item, analysed.tags)
+    return analysed

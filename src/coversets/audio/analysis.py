@@ -1,7 +1,7 @@
 """One audio file's features and tags: the task that runs for every file."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,9 +14,9 @@ from coversets.audio.views import as_view, views_of
 from coversets.core.errors import InputError
 from coversets.core.features import BEATS, CHROMA, HARMONY, SAMPLE_RATE, VIEWS, FeatureKind
 from coversets.core.unit import unit
+from coversets.runtime.progress import log
 
 MIN_SECONDS = 10
-_ESTIMATED_DURATION = ("mp3", "aac", "ac3", "amr")
 
 
 class Analysis(NamedTuple):
@@ -27,20 +27,47 @@ class Analysis(NamedTuple):
     tags: dict[str, Any]  # With facts about the sound, such as its `seconds`.
 
 
-def read_semitones(
-    path: Path, max_minutes: float, bands: list[np.ndarray] | None = None
-) -> tuple[spectrum.Semitones, bytes, dict[str, str]]:
-    from coversets.audio import decode  # PyAV is slow to load, and only audio needs it.
+class Sound(NamedTuple):
+    """A decoded file. `bands` is empty unless it was asked for."""
 
-    digest = hashlib.sha256()
-    with decode.open_audio(path) as container:
-        if container.format.name not in _ESTIMATED_DURATION:
-            _check_length((container.duration or 0) / 1e6, max_minutes)
-        blocks = _watched(decode.samples(container), max_minutes, digest.update)
-        semitones = spectrum.semitones(
-            spectrum.pitch_spectrum(blocks if bands is None else noting_bands(blocks, bands))
-        )
-        return semitones, digest.digest()[:16], decode.read_tags(container)
+    semitones: spectrum.Semitones
+    bands: list[np.ndarray]
+    digest: bytes
+    tags: dict[str, Any]
+
+
+def read_sound(path: Path, max_minutes: float, *, needs_bands: bool = False, is_inverted: bool = False) -> Sound:
+    """Decode a file. Only the whole of it shows that a channel is inverted, so such a file is decoded twice."""
+    from coversets.audio import container, decode  # PyAV is slow to load, and only audio needs it.
+
+    digest, bands = hashlib.sha256(), list[np.ndarray]()
+    with container.open_audio(path) as opened:
+        decoding = decode.Decoding(path, opened)
+        _check_length(decoding.stated_seconds, max_minutes)
+        blocks = _watched(decoding.samples(is_inverted=is_inverted), max_minutes, digest.update)
+        pitches = spectrum.pitch_spectrum(noting_bands(blocks, bands) if needs_bands else blocks)
+        tags = decoding.facts(len(pitches) / spectrum.FRAME_RATE)
+    if decoding.is_inverted and not is_inverted:
+        return read_sound(path, max_minutes, needs_bands=needs_bands, is_inverted=True)
+    return Sound(spectrum.semitones(pitches), bands, digest.digest()[:16], tags)
+
+
+def skimmed_tags(path: Path, seconds: float) -> dict[str, Any] | None:
+    """The tags of a file of which `seconds` were once decoded, at little cost. None if it must be decoded again."""
+    from coversets.audio import container, decode
+
+    with container.open_audio(path) as opened:
+        decoding = decode.Decoding(path, opened)
+        decoding.skim()
+        return decoding.facts(seconds) if decoding.is_plain(seconds) else None
+
+
+def warn_if_partial(name: object, tags: Mapping[str, Any]) -> None:
+    """Name a file that decoded only in part, with how much of it was used."""
+    if "whole_seconds" in tags:
+        whole = tags["whole_seconds"]
+        used = f"{tags['seconds']:.0f} of its {whole:.0f} s" if whole else f"the first {tags['seconds']:.0f} s"
+        log.warning(f"{name}: decodes only in part, so {used} were used")
 
 
 class _Extraction(NamedTuple):
@@ -76,13 +103,12 @@ _EXTRACTIONS = {
 
 def analyse(path: Path, feature: FeatureKind, max_minutes: float) -> Analysis:
     """An audio file's features, digest and tags. The `InputError` gives the reason alone, without the path."""
-    extraction, bands = _EXTRACTIONS[feature.name], list[np.ndarray]()
-    semitones, digest, tags = read_semitones(path, max_minutes, bands if extraction.needs_bands else None)
+    extraction = _EXTRACTIONS[feature.name]
+    semitones, bands, digest, tags = read_sound(path, max_minutes, needs_bands=extraction.needs_bands)
     if len(semitones.clarity) < 2:
         raise InputError("not readable as audio")
     _check_sounding(semitones.clarity, spectrum.FRAME_RATE)
-    seconds = len(semitones.clarity) / spectrum.FRAME_RATE
-    return Analysis(extraction.of_audio(semitones, bands), digest, {**tags, "seconds": round(seconds, 1)})
+    return Analysis(extraction.of_audio(semitones, bands), digest, tags)
 
 
 def analyse_chroma(frames: np.ndarray, rate: float, feature: FeatureKind, max_minutes: float) -> Analysis:

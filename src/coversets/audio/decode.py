@@ -1,8 +1,7 @@
-"""Audio files as mono float32 samples at `SAMPLE_RATE`, a block at a time, and their tags."""
+"""One pass through an audio file: its sound a block at a time, and what the pass shows about the file."""
 
-import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,99 +9,113 @@ import av
 import av.container
 import numpy as np
 
+from coversets.audio import container as containers
+from coversets.audio.downmix import Polarity, joined, mono_samples
+from coversets.audio.tags import read_tags
 from coversets.core.errors import InputError
-from coversets.core.features import SAMPLE_RATE
 
-_BLOCK = 1 << 16  # The resampler is slow on single packets, and on whole files.
-
-# A playlist or script with an audio file's name would make FFmpeg open other files and URLs.
-_ONLY_THIS_FILE = {
-    "protocol_whitelist": "none",
-    "format_whitelist": "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dsf,dts,eac3,flac,iff,matroska,mov,mp3,mpc,mpc8,"
-    "ogg,shn,tak,tta,w64,wav,wv",
-}
-# Before version 19, PyAV must be told to open a file whose tags are not UTF-8. From then on it has no such option.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "surrogateescape"} if int(av.__version__.split(".")[0]) < 19 else {}
+_INVERTED = -1 / 3  # The channels' difference then has twice the power of their sum.
+_PERHAPS_INVERTED = -0.1
+_SLACK_SECONDS = 2  # Encoders pad, and containers round.
+_SKIM_RUN, _SKIM_PERIOD = 8, 128  # In packets.
 
 
-@contextmanager
-def open_audio(path: Path) -> Iterator[av.container.InputContainer]:
-    """Open a file that holds sound. The `InputError` gives the reason alone, without the path."""
-    try:
-        if not stat.S_ISREG(path.stat().st_mode):
-            raise InputError("not a regular file")
-        with path.open("rb") as file:
-            if not file.peek(1):
-                raise InputError("empty file")
-            with av.open(file, "r", container_options=_ONLY_THIS_FILE, **_ANY_TAGS) as container:
-                if not container.streams.audio:
-                    raise InputError("no audio stream")
-                yield container
-    except av.FFmpegError as error:
-        raise InputError("not readable as audio") from error
-    except OSError as error:
-        raise InputError(f"cannot be read ({error.strerror})") from error
+class Decoding:
+    """A pass through the default audio stream of an open file. A damaged file gives whatever decodes."""
 
+    def __init__(self, path: Path, container: av.container.InputContainer) -> None:
+        self._path, self._container, self._stream = path, container, containers.default_stream(container)
+        self.stated_seconds = containers.stated_seconds(container, self._stream)
+        self._polarity, self._is_chained, self._breaks_off = Polarity(), False, False
+        self._bytes, self._packet_seconds, self._lost_seconds, self._position = 0, 0.0, 0.0, 0
 
-def read_tags(container: av.container.InputContainer) -> dict[str, str]:
-    """The tags that we use, where the file has them. `compilation` is `1` or absent."""
-    found = {**container.streams.audio[0].metadata, **container.metadata}  # Ogg keeps tags on the stream.
-    plain = {"".join(filter(str.isalnum, key)).lower(): value.strip() for key, value in found.items()}
-    spellings = {
-        "title": ["title"],
-        "artist": ["artist", "albumartist"],
-        "album": ["album"],
-        "date": ["date", "year"],
-        "original_date": ["originaldate", "tdor", "originalyear", "tory"],
-        "work_id": ["musicbrainzworkid"],
-    }
-    tags = {name: next(filter(None, map(plain.get, keys)), "") for name, keys in spellings.items()}
-    if plain.get("compilation") == "1" or plain.get("albumartist", "").lower() in ("various artists", "various", "va"):
-        tags["compilation"] = "1"
-    raw = {name: value.encode(errors="surrogateescape") for name, value in tags.items() if value}
-    return {name: value.decode(errors="replace") for name, value in raw.items()}
+    def samples(self, *, is_inverted: bool = False) -> Iterator[np.ndarray]:
+        """Blocks of mono float32 samples at `SAMPLE_RATE`. `is_inverted` is what an earlier pass found."""
+        return mono_samples(self._polarity.noting(self._blocks(is_skimming=False)), is_inverted=is_inverted)
 
+    def skim(self) -> None:
+        """Make the pass with only a short run of packets decoded now and then."""
+        for _ in self._polarity.noting(self._blocks(is_skimming=True)):
+            pass
 
-def samples(container: av.container.InputContainer) -> Iterator[np.ndarray]:
-    """Decode the first audio stream into blocks of samples. A damaged file gives whatever decodes."""
-    resampler, form = av.AudioResampler("flt", "mono", SAMPLE_RATE), None
-    for block in _blocks(container):
-        block_form = (block.format.name, block.layout.name, block.sample_rate)
-        if form not in (None, block_form):
-            resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE)
-        form, block.pts = block_form, None
-        for frame in resampler.resample(block):
-            yield frame.to_ndarray()[0]
+    @property
+    def is_inverted(self) -> bool:
+        """Whether the two channels cancel each other in mono."""
+        return self._polarity.agreement < _INVERTED
 
+    def is_plain(self, seconds: float) -> bool:
+        """Whether the sound is surely just the first stream's channels, added up, and all of it lasts this long."""
+        return (
+            self._stream.index == self._container.streams.audio[0].index
+            and self._polarity.agreement > _PERHAPS_INVERTED
+            and not (self._is_chained or self._breaks_off or self._lost_seconds > _SLACK_SECONDS)
+            and max(self._packet_seconds, self._whole_seconds(seconds)) - seconds <= _SLACK_SECONDS
+        )
 
-def _blocks(container: av.container.InputContainer) -> Iterator[av.AudioFrame]:
-    """The decoded frames, joined into blocks of about `_BLOCK` samples."""
-    queue = av.AudioFifo()
-    for frame in _decoded_frames(container):
-        frame.pts = None
+    def facts(self, seconds: float) -> dict[str, Any]:
+        """The tags, `seconds`, `format` and `bit_rate` (kbit/s), for a pass that gave this much sound.
+
+        Only a file that decoded in part has `whole_seconds`, which is None if its length is unknown.
+        """
+        facts = {
+            **read_tags(self._container.metadata, self._stream.metadata),  # Ogg keeps tags on the stream.
+            "seconds": round(seconds, 1),
+            "format": containers.format_of(self._stream),
+            "bit_rate": round(self._bytes / 125 / max(self._packet_seconds, seconds - _SLACK_SECONDS, 1e-3)),
+        }
+        if (whole := self._whole_seconds(seconds)) - seconds > _SLACK_SECONDS:
+            return facts | {"whole_seconds": round(whole, 1)}
+        is_cut = self._container.format.name == "ogg" and containers.ends_inside_ogg_page(self._path)
+        return facts | ({"whole_seconds": None} if is_cut or (self._breaks_off and not self.stated_seconds) else {})
+
+    def _whole_seconds(self, seconds: float) -> float:
+        return max(self.stated_seconds, (seconds + self._lost_seconds) / containers.share_present(self._path))
+
+    def _blocks(self, *, is_skimming: bool) -> Iterator[av.AudioFrame]:
+        """FFmpeg fails where a chained Ogg's rate, channels or codec change, so the rest is opened afresh."""
+        yield from joined(self._frames(self._container, is_skimming))
+        while self._breaks_off and (start := self._next_link()) is not None:
+            self._position, self._is_chained, self.stated_seconds = start, True, 0
+            with suppress(InputError), containers.open_audio(self._path, start) as link:
+                yield from joined(self._frames(link, is_skimming))
+
+    def _frames(self, container: av.container.InputContainer, is_skimming: bool) -> Iterator[av.AudioFrame]:
+        """The frames up to the end, or to where the container breaks off. This loop decides the speed."""
+        stream, form = containers.default_stream(container), container.format.name
+        stream.codec_context.thread_count = 1  # Files are spread over the cores already.
+        size, ticks, is_ogg, self._breaks_off = 0, 0, form == "ogg", False
         try:
-            queue.write(frame)
-        except ValueError:  # The rate or the channels changed, as where two files were joined.
-            if (block := queue.read()) is not None:
-                yield block
-            queue = av.AudioFifo()
-            queue.write(frame)
-        if queue.samples >= _BLOCK and (block := queue.read()) is not None:
-            yield block
-    if (block := queue.read()) is not None:
-        yield block
+            for number, packet in enumerate(container.demux(stream)):
+                if not number and form == "mp3":
+                    count = containers.stated_mp3_frames(self._path, packet.pos or 0)
+                    self.stated_seconds = count * _seconds_of(packet)
+                size += packet.size
+                ticks += packet.duration or 0
+                if is_skimming and number % _SKIM_PERIOD >= _SKIM_RUN:
+                    continue
+                try:
+                    frames = packet.decode()
+                except av.FFmpegError:
+                    self._lost_seconds += _seconds_of(packet)
+                    if self._position and self._next_link(packet.pos or 0) is not None:
+                        self._breaks_off = True
+                        break
+                    continue
+                if is_ogg and frames:
+                    self._position = packet.pos or self._position
+                yield from frames
+        except av.FFmpegError:
+            self._breaks_off = True
+        except IndexError:  # PyAV's way to end a file in which a new stream has turned up.
+            pass
+        self._bytes += size
+        self._packet_seconds += float(ticks * (stream.time_base or 0))
+
+    def _next_link(self, before: int | None = None) -> int | None:
+        """Where the first link of a chained Ogg starts after the last sound that decoded."""
+        is_ogg = self._container.format.name == "ogg"
+        return containers.next_ogg_link(self._path, self._position, before) if is_ogg else None
 
 
-def _decoded_frames(container: av.container.InputContainer) -> Iterator[av.AudioFrame]:
-    stream = container.streams.audio[0]
-    if stream.codec_context is None:
-        raise InputError("no decoder for its codec")
-    stream.codec_context.thread_count = 1  # Files are spread over the cores already.
-    try:
-        for packet in container.demux(stream):
-            try:
-                yield from packet.decode()
-            except av.FFmpegError:
-                continue
-    except av.FFmpegError:  # The container breaks off here.
-        return
+def _seconds_of(packet: av.Packet) -> float:
+    return float((packet.duration or 0) * (packet.time_base or 0))

@@ -12,6 +12,11 @@ from coversets.core.graph import Graph
 KINDS = ("audio", "chroma", "embeddings", "distance", "similarity", "neighbours")
 AUDIO_TAGS = ("title", "artist", "album", "date", "original_date", "compilation", "work_id")
 TAGS = (*AUDIO_TAGS, "year")
+AUDIO_COLUMNS = dict.fromkeys(AUDIO_TAGS, pl.String) | {
+    "seconds": pl.Float64,
+    "format": pl.String,
+    "bit_rate": pl.Int64,
+}
 
 Item = Path | tuple[Path, str] | np.ndarray
 

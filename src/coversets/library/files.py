@@ -23,6 +23,17 @@ class FileRecord(NamedTuple):
     def tag_values(self) -> dict[str, Any]:
         return json.loads(self.tags or "{}")
 
+    def with_tags(self, values: dict[str, Any]) -> "FileRecord":
+        return self._replace(tags=json.dumps(self.tag_values() | values))
+
+    @property
+    def identity(self) -> bytes | None:
+        """The digest that the registry knows the song by: its first, if an older reader got the sound wrong."""
+        return bytes.fromhex(self.tag_values().get("known_as", "")) or self.digest
+
+    def known_as(self, identity: bytes | None) -> "FileRecord":
+        return self if identity in (None, self.digest) else self.with_tags({"known_as": (identity or b"").hex()})
+
 
 def stamp_of(status: os.stat_result) -> str:
     """What changes whenever a file does. Taggers can put the modification time back, but not the change time."""

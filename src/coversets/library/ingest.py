@@ -1,7 +1,6 @@
 """Features for recordings: from the library where it has them, and from the files otherwise."""
 
 import hashlib
-import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -10,21 +9,32 @@ from pathlib import Path
 
 import polars as pl
 
-from coversets.audio.analysis import Analysis, analyse_chroma
+from coversets.audio.analysis import Analysis, analyse_chroma, warn_if_partial
 from coversets.core.errors import ClusterError, InputError
 from coversets.core.features import FeatureKind
-from coversets.inputs.loaded import AUDIO_TAGS, Item, Recordings
+from coversets.inputs.loaded import AUDIO_COLUMNS, Item, Recordings
 from coversets.inputs.recordings.frame_rate import FrameRate, chroma_of_item, frame_rate_for
 from coversets.library import files
 from coversets.library.database import Batch
 from coversets.library.files import FileRecord
-from coversets.library.ingest_task import UNSEEN, Ingested, decoder_failed, ingest_audio, ingested, unusable
+from coversets.library.ingest_task import (
+    READER,
+    UNSEEN,
+    Ingested,
+    decoder_failed,
+    ingest_audio,
+    ingested,
+    is_outdated,
+    refreshed,
+    unusable,
+)
 from coversets.library.settings import Reading
 from coversets.library.store import Store
 from coversets.matching.scorers import Scorer
 from coversets.runtime import tasks
 
 PATIENCE_SECONDS = 300
+_Records = Mapping[bytes | None, FileRecord]
 
 
 @dataclass(frozen=True)
@@ -50,10 +60,14 @@ class Ingest:
         self._store, self._loaded, self._feature, self._max_minutes = store, loaded, scorer.feature, max_minutes
         self._kept, self._ids = kept, loaded.songs["id"].cast(pl.String).to_list()
         self.reading = _reading_for(loaded, scorer, frame_rate, store.settings.reading)
-        self._context = f"{self.reading.feature} {max_minutes:g}"
-        self._seen = files.file_records(store)
+        self._context = f"{self.reading.feature} {max_minutes:g} reader {READER}"
+        # Where records have the same bytes or sound, the last counts, and that should be one that is up to date.
+        self._seen = dict(sorted(files.file_records(store).items(), key=lambda seen: not self._is_outdated(seen[1])))
         with store.batch() as batch:
             self.records = list(self._known_records(batch))
+
+    def _is_outdated(self, record: FileRecord) -> bool:
+        return self._loaded.kind == "audio" and is_outdated(record)
 
     def _known_records(self, batch: Batch) -> Iterator[FileRecord | None]:
         """Each item's record if the file is unchanged, or is another name for one that the library has seen."""
@@ -89,16 +103,18 @@ class Ingest:
 
     def _with_length(self, record: FileRecord) -> FileRecord:
         """Format 1 noted no lengths, but the features show them."""
-        if record.digest is None or "seconds" in (tags := record.tag_values()):
+        if record.digest is None or "seconds" in record.tag_values():
             return record
         frames = self._store.unpacked(files.packed_features(self._store, record.digest, self.reading.feature))[0]
-        return record._replace(tags=json.dumps(tags | {"seconds": len(frames) / self._feature.rate}))
+        return record.with_tags({"seconds": len(frames) / self._feature.rate})
 
     def run(self) -> Usable:
         """Read the files that the library does not know, saving as it goes."""
         self._store.update(reading=self.reading)
-        # Another decoder can give other samples for the same bytes, and a song must stay who it is.
-        digest_before = {record.file_digest: record.digest for record in self._seen.values() if record.digest}
+        self._refresh_outdated()
+        usable_before = [record for record in self._seen.values() if record.digest]
+        by_bytes = {record.file_digest: record for record in usable_before}
+        by_sound = {record.digest: record for record in usable_before}
         new = [row for row, record in enumerate(self.records) if record is None]
         items = [self._loaded.items[row] for row in new]
         outcomes = ingest_items(items, self._loaded.kind, self.reading, self._feature, self._max_minutes)
@@ -109,9 +125,8 @@ class Ingest:
                         f"the cluster's workers cannot see {item}: they need the files at the same paths"
                     )
                 if record.digest:
-                    digest = digest_before.get(record.file_digest) or record.digest
-                    files.note_features(batch, digest, self.reading.feature, packed)
-                    record = record._replace(digest=digest)
+                    record = self._continuing(record, item, by_bytes, by_sound)
+                    files.note_features(batch, record.digest or b"", self.reading.feature, packed)
                 else:
                     record = record._replace(problem_context=self._context)
                 if isinstance(item, Path) and record.stamp:
@@ -120,9 +135,37 @@ class Ingest:
                 batch.checkpoint()
         return self._usable([record for record in self.records if record])
 
+    def _refresh_outdated(self) -> None:
+        """Skim the files that an older reader read. Those whose sound it may have got wrong become unknown again."""
+        outdated = {
+            row: (item, record)
+            for row, (item, record) in enumerate(zip(self._loaded.items, self.records, strict=True))
+            if isinstance(item, Path) and record and row not in self._kept and self._is_outdated(record)
+        }
+        if not outdated:
+            return
+        records = tasks.in_processes(
+            refreshed, list(outdated.values()), label="Reading tags", rescue=lambda _: None, patience=PATIENCE_SECONDS
+        )
+        with self._store.batch() as batch:
+            for (row, (path, _)), record in zip(outdated.items(), records, strict=True):
+                self.records[row] = record
+                if record:
+                    files.note_file(batch, os.fsencode(path), self._ids[row], record)
+                    batch.checkpoint()
+
+    def _continuing(self, record: FileRecord, item: Item, by_bytes: _Records, by_sound: _Records) -> FileRecord:
+        """A new record as that of the song which the library had for the same bytes or sound, if it had one."""
+        same_bytes = by_bytes.get(record.file_digest)
+        if same_bytes and not self._is_outdated(same_bytes):  # Another decoder can give other samples for them.
+            record = record._replace(digest=same_bytes.digest)
+        here = self._seen.get(os.fsencode(item)) if isinstance(item, Path) else None
+        before = here if here and here.digest == record.digest else same_bytes or by_sound.get(record.digest)
+        return record.known_as(before.identity if before else None)
+
     def known_sounds(self) -> tuple[list[int], pl.Series]:
-        """The rows whose sound is known by now, and their digests. A kept song that has a new file is there once."""
-        digests = {row: record.digest for row, record in enumerate(self.records) if record and record.digest}
+        """The rows whose sound is known by now, and their identities. A kept song with a new file is there once."""
+        digests = {row: record.identity for row, record in enumerate(self.records) if record and record.digest}
         if self._loaded.naming != "given":
             read = {digest for row, digest in digests.items() if row not in self._kept}
             digests = {row: digest for row, digest in digests.items() if row not in self._kept or digest not in read}
@@ -136,7 +179,9 @@ class Ingest:
         rows = self.known_sounds()[0]
         songs, tags = loaded.songs[rows], [records[row].tag_values() for row in rows]
         if loaded.kind == "audio":
-            songs = songs.hstack(pl.DataFrame(tags, dict.fromkeys(AUDIO_TAGS, pl.String)))
+            songs = songs.hstack(pl.DataFrame(tags, AUDIO_COLUMNS))
+            for row, facts in zip(rows, tags, strict=True):
+                warn_if_partial(self._ids[row], facts)
         paths = (os.fsencode(item) if isinstance(item := loaded.items[row], Path) else None for row in rows)
         sources = pl.DataFrame(
             [(records[row].digest, path, records[row].tags) for row, path in zip(rows, paths, strict=True)],

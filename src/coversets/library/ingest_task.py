@@ -1,22 +1,40 @@
-"""The task that turns one audio file into a library's records. It imports little, since every worker loads it."""
+"""The tasks that turn one audio file into a library's records. They import little, since every worker loads them."""
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
-from coversets.audio.analysis import Analysis, analyse
+from coversets.audio.analysis import Analysis, analyse, skimmed_tags
 from coversets.core.errors import InputError
 from coversets.core.features import FeatureKind
 from coversets.library.files import FileRecord, file_digest, stamp_of
 from coversets.library.packing import pack
 
 UNSEEN = "no such file"
+READER = 2  # Raise it when files give other tags, sound or reasons for skipping, so that libraries look again.
 _TRIES = 2
 Ingested = tuple[FileRecord, bytes]  # With its packed features. A record with no stamp is not worth keeping.
 
 
 def ingest_audio(path: Path, feature: FeatureKind, max_minutes: float) -> Ingested:
-    return ingested(path, lambda: analyse(path, feature, max_minutes))
+    record, packed = ingested(path, lambda: analyse(path, feature, max_minutes))
+    return record.with_tags({"reader": READER}) if record.digest else record, packed
+
+
+def is_outdated(record: FileRecord) -> bool:
+    """Whether an older reader made this record of a usable audio file."""
+    return record.digest is not None and record.tag_values().get("reader") != READER
+
+
+def refreshed(known: tuple[Path, FileRecord]) -> FileRecord | None:
+    """An outdated record brought up to date by a skim of its file. None if the file must be decoded again."""
+    path, record = known
+    with suppress(InputError, OSError):
+        tags = skimmed_tags(path, record.tag_values()["seconds"])
+        if tags and stamp_of(path.stat()) == record.stamp:
+            return record._replace(tags=json.dumps(tags | {"reader": READER})).known_as(record.identity)
+    return None
 
 
 def unusable(problem: str) -> Ingested:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from coversets.audio.analysis import warn_if_partial
 from coversets.core.defaults import LONGEST_MINUTES
 from coversets.core.errors import InputError
 from coversets.core.features import CHROMA, HARMONY, VIEWS
@@ -48,6 +49,7 @@ class RecordingSearch:
             if record.problem:
                 problems.append(f"{loaded.songs['id'][query]}: {record.problem}")
                 continue
+            warn_if_partial(loaded.songs["id"][query], record.tag_values())
             places, distances = self._nearest(unpack(packed), top)
             probabilities = self._cache.scorer.probability(distances, len(self._rows) + 1, self._sameness)
             found = {"match": self._rows[places], "probability": probabilities, "distance": distances}

@@ -1,20 +1,34 @@
 """The files below folders."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from fnmatch import fnmatch
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from coversets.core import layout
 from coversets.core.paths import absolute, common_root, id_of
 
 AUDIO_SUFFIXES = frozenset({
-    ".aac", ".ac3", ".aif", ".aifc", ".aiff", ".alac", ".amr", ".ape", ".au", ".avi", ".caf", ".dff", ".dsf",
-    ".dts", ".flac", ".m4a", ".m4b", ".m4p", ".m4v", ".mka", ".mkv", ".mov", ".mp2", ".mp3", ".mp4", ".mpc",
-    ".oga", ".ogg", ".opus", ".shn", ".spx", ".tak", ".tta", ".w64", ".wav", ".wave", ".webm", ".wma", ".wv",
+    ".3g2", ".3ga", ".3gp", ".3gpp", ".aac", ".ac3", ".adts", ".aif", ".aifc", ".aiff", ".alac", ".amr", ".ape",
+    ".asf", ".au", ".avi", ".bwf", ".caf", ".dff", ".dsf", ".dts", ".eac3", ".ec3", ".f4a", ".f4v", ".flac", ".flv",
+    ".m2a", ".m2ts", ".m4a", ".m4b", ".m4p", ".m4r", ".m4v", ".mka", ".mkv", ".mov", ".mp1", ".mp2", ".mp3", ".mp4",
+    ".mpa", ".mpc", ".mpeg", ".mpg", ".mpga", ".oga", ".ogg", ".ogv", ".opus", ".rf64", ".shn", ".spx", ".tak", ".tta",
+    ".vob", ".w64", ".wav", ".wave", ".weba", ".webm", ".wma", ".wmv", ".wv",
 })  # fmt: skip
-_SYSTEM_FOLDERS = {"__MACOSX", "$RECYCLE.BIN", "@eaDir", ".Trashes", ".Trash", ".AppleDouble", ".git", ".stversions"}
+# Bins, snapshots and caches, as globs for the end of a path in lower case.
+_SYSTEM_FOLDERS = (
+    "#recycle", "#snapshot", "@eadir", "@sharesnap",  # Synology
+    "@recycle", "@recently-snapshot", ".@__*",  # QNAP
+    ".recycle", ".recycle.bin", "@gmt-*", ".snapshot", ".snapshots", ".zfs",  # Samba, and the file systems below it
+    "$recycle.bin", "system volume information",  # Windows
+    ".trash", ".trash-*", ".local/share/trash", "timeshift*/snapshots*",  # Linux
+    ".trashes", "network trash folder", "__macosx", ".appledouble",  # macOS
+    ".git", ".stversions",
+)  # fmt: skip
+_OLD_WINDOWS_BINS = ("RECYCLER", "RECYCLED")
 
 
 class Found(NamedTuple):
@@ -51,6 +65,13 @@ def _excluded(name: str, patterns: Sequence[str]) -> bool:
     )
 
 
+def _is_system_folder(folder: Path) -> bool:
+    if folder.name.upper() in _OLD_WINDOWS_BINS:  # Albums have these names too, but not in capitals or with such files.
+        with suppress(OSError):
+            return folder.name.isupper() or any(re.match(r"(?i)s-1\b|info2$", path.name) for path in folder.iterdir())
+    return any(map(PurePath(str(folder).lower()).match, _SYSTEM_FOLDERS))
+
+
 def _walk(
     top: Path,
     root: Path | None,
@@ -71,9 +92,7 @@ def _walk(
         folders[:] = sorted(
             name
             for name in folders
-            if name not in _SYSTEM_FOLDERS
-            and not name.startswith(".Trash-")
-            and not _excluded(id_of(Path(folder, name), root), exclude)
+            if not _is_system_folder(Path(folder, name)) and not _excluded(id_of(Path(folder, name), root), exclude)
         )
         linked += [path for name in folders if (path := Path(folder, name)).is_symlink()]
         yield from (Path(folder, name) for name in files if not name.startswith("._"))
