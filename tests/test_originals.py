@@ -9,7 +9,9 @@ from coversets.core.scores import MatrixScores
 from coversets.evaluation.originals import original_hits
 from coversets.originals.centrality import network_remoteness
 from coversets.originals.choice import BASES, likely_originals
+from coversets.originals.copies import representatives
 from tests.conftest import planted, record
+from tests.made_up_files import encode, tune
 
 TRIO = MatrixScores(np.array([[0, 1, 3], [1, 0, 1], [3, 1, 0]]))  # Song 1 is the medoid.
 
@@ -71,3 +73,32 @@ def test_hit_rates_and_the_binomial_test():
     pairs, trios = original_hits(labels, chosen, truth)
     assert (pairs["hit_rate"], trios["hit_rate"], trios["sets"]) == (0.5, 0.7, 10)
     assert trios["p_value"] == pytest.approx(binomtest(7, 10, 1 / 3, "greater").pvalue)
+
+
+@pytest.mark.parametrize(
+    ("copies", "turns", "best"),
+    [
+        ([(35, "flac", 900), (240, "mp3", 64)], None, 1),
+        ([(242, "mp3", 320), (240, "alac", 200)], None, 1),
+        ([(240, "mp3", 128), (239.9, "aac", 256)], None, 1),
+        ([(239.9, "mp3", 128), (240, "mp3", 128)], None, 0),
+        ([(None, None, None), (240, "mp3", 128)], None, 1),
+        ([(240, "flac", 900), (35, "mp3", 64)], np.array([0, 1]), 1),
+    ],
+)
+def test_the_whole_and_best_copy_stands_for_the_rest(copies, turns, best):
+    songs = pl.DataFrame([*copies, (999, "flac", 999)], ["seconds", "format", "bit_rate"], orient="row")
+    turns = None if turns is None else np.r_[turns, 0]
+    assert representatives(np.array([0, 0, 1]), np.zeros(3, int), songs, turns).tolist() == [best, best, 2]
+
+
+def test_the_best_copy_is_shown_and_dated_by_the_earliest(tmp_path):
+    sound = tune(1, seconds=60)
+    encode(tmp_path / "a preview.mp3", sound[: len(sound) // 2], codec="mp3", tags={"date": "1969"})
+    encode(tmp_path / "b whole.mp3", sound, codec="mp3", bit_rate=32_000)
+    encode(tmp_path / "c whole.flac", sound, codec="flac", tags={"date": "2011", "album": "Greatest Hits"})
+    record(tmp_path / "d cover.flac", 1, 2, date="1985")
+    songs = coversets.find(tmp_path, known=[("c whole.flac", "d cover.flac", 1)]).songs
+    assert songs["duplicate_of"].to_list() == ["c whole.flac", "c whole.flac", None, None]
+    assert (songs["is_original"].arg_true().to_list(), set(songs["original_basis"])) == ([2], {"date"})
+    assert songs.select("seconds", "format", "bit_rate").row(1) == (pytest.approx(60, abs=0.2), "mp3", 32)

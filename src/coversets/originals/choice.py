@@ -41,15 +41,13 @@ def likely_originals(
     """
     if copy_of is not None:
         rows = np.arange(len(labels))
-        among_recordings = np.where(copy_of == rows, labels, labels.max() + 1 + rows)
-        is_original, basis = likely_originals(among_recordings, scores, songs, rule, None, turns)
-        return Originals(is_original, basis[copy_of])
+        labels = np.where(copy_of == rows, labels, labels.max() + 1 + rows)
     sizes = np.bincount(labels)
     centrality = "medoid" if rule == "auto" else rule
     remoteness = distance_sums(labels, scores) if centrality == "medoid" else network_remoteness(labels, scores, rule)
     basis = np.full(len(sizes), BASES.index(centrality), np.uint8)
     if rule == "auto" and songs is not None and songs.width > 1:
-        years, trusted = years_of(songs)
+        years, trusted = years_of(songs, copy_of)
         earliest = _least_in_set(labels, years)
         # The earliest date proves something only against a later one that is trusted.
         dated = np.bincount(labels, trusted & ~earliest) > 0
@@ -62,7 +60,7 @@ def likely_originals(
     is_original = _least_in_set(labels, remoteness) & (sizes[labels] > 1)
     basis[np.bincount(labels, is_original) > 1] = BASES.index("tie")
     basis[sizes < 2] = 0
-    return Originals(is_original, basis[labels])
+    return Originals(is_original, basis[labels if copy_of is None else labels[copy_of]])
 
 
 def _least_in_set(labels: np.ndarray, values: np.ndarray) -> np.ndarray:

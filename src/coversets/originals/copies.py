@@ -3,14 +3,33 @@
 import numpy as np
 import polars as pl
 
-from coversets.originals.dates import years_of
+_LOSSLESS = [
+    "alac", "ape", "dsd", "dst", "flac", "mlp", "mp4als", "pcm", "shorten", "tak", "truehd", "tta", "wavpack",
+    "wmalossless",
+]  # fmt: skip
+_WHOLE_SHARE, _PAUSE_SECONDS = 0.98, 3  # Whole copies differ this much, in their fades and the silence around them.
 
 
 def representatives(
     copies: np.ndarray, labels: np.ndarray, songs: pl.DataFrame, turns: np.ndarray | None
 ) -> np.ndarray:
-    """For each song, the row that stands for its recording within its set: the user's original, or the earliest."""
-    order = np.lexsort([years_of(songs)[0], *([] if turns is None else [-turns])])
-    keys = copies.astype(np.int64) * len(labels) + labels
-    groups, firsts = np.unique(keys[order], return_index=True)
-    return order[firsts][groups.searchsorted(keys)]
+    """For each song, the row that stands for its recording within its set.
+
+    That is the user's original, or else a whole copy, then a lossless one, then the highest bit rate, then the first.
+    """
+
+    def known(column: str, kind: type[pl.DataType]) -> pl.Expr:
+        return pl.col(column).cast(kind, strict=False) if column in songs else pl.lit(None, kind)
+
+    copy_table = songs.with_columns(
+        seconds=known("seconds", pl.Float64), format=known("format", pl.String), bit_rate=known("bit_rate", pl.Float64)
+    ).select("seconds", "format", "bit_rate", row=pl.int_range(pl.len()), copy=copies, label=labels)
+    recording = ["copy", "label"]
+    merits = {
+        "turn": 0 if turns is None else turns,
+        "is_whole": pl.col("seconds") >= _WHOLE_SHARE * pl.col("seconds").max().over(recording) - _PAUSE_SECONDS,
+        "is_lossless": pl.col("format").is_in(_LOSSLESS),
+        "bit_rate": pl.col("bit_rate"),
+    }
+    ranked = copy_table.with_columns(**merits).sort(list(merits), descending=True, nulls_last=True, maintain_order=True)
+    return ranked.with_columns(best=pl.col("row").first().over(recording)).sort("row")["best"].to_numpy()

@@ -17,8 +17,11 @@ _LATE_ALBUM = (
 )
 
 
-def years_of(songs: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Each song's year, infinite if unknown, and whether it is trusted."""
+def years_of(songs: pl.DataFrame, copy_of: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Each song's year, infinite if unknown, and whether it is trusted.
+
+    With `copy_of`, the row that stands for each song's recording, all copies have the date of the earliest.
+    """
 
     def text(column: str) -> pl.Expr:
         return pl.col(column).cast(pl.String) if column in songs else pl.lit(None, pl.String)
@@ -33,4 +36,7 @@ def years_of(songs: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     table = songs.with_columns(
         best=best.fill_null(np.inf), trusted=year("year").is_not_null() | (best.is_not_null() & ~is_late)
     )
+    if copy_of is not None:
+        earliest = pl.col("best", "trusted").sort_by("best", ~pl.col("trusted")).first()
+        table = table.select("best", "trusted", recording=copy_of).select(earliest.over("recording"))
     return table["best"].to_numpy(), table["trusted"].to_numpy()
