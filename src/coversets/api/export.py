@@ -7,8 +7,9 @@ from coversets.api.library import Library
 from coversets.core import layout
 from coversets.core.errors import InputError, OptionError
 from coversets.inputs.results import read_result
-from coversets.outputs.exports import WRITERS, write_playlists
+from coversets.outputs.exports import WRITERS
 from coversets.outputs.files import guarded_frame, refuse_replacing, staged, write_csv
+from coversets.outputs.playlists import write_playlists
 from coversets.runtime.progress import step
 
 FORMATS = (*WRITERS, "m3u8", "decisions")

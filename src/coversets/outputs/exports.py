@@ -163,19 +163,6 @@ def _xml_text(texts: pl.Series) -> pl.Series:
     return legal.str.replace_many({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
 
 
-def write_playlists(folder: Path, songs: pl.DataFrame, root: Path) -> None:
-    """One per set, with absolute paths and the likely original first."""
-    for (number,), members in (
-        _typed(songs).drop_nulls("set").sort("is_original", descending=True, maintain_order=True).group_by("set")
-    ):
-        lines = ["#EXTM3U"]
-        for song in members.iter_rows(named=True):
-            file = root / song["id"]
-            title = " - ".join(str(song[tag]) for tag in ("artist", "title") if song.get(tag)) or file.stem
-            lines += [f"#EXTINF:-1,{_one_line(title)}", str(file) if str(file).isprintable() else file.as_uri()]
-        (folder / f"set-{number}.m3u8").write_text("\n".join(lines) + "\n", encoding="utf-8")
-
-
 WRITERS: dict[str, Callable[[Path, pl.DataFrame, pl.DataFrame], None]] = {
     "mirex": _mirex,
     "mirex-sparse": _mirex_sparse,
