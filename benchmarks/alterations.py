@@ -8,6 +8,7 @@ import numpy as np
 import scipy.signal
 
 from coversets.audio import decode
+from coversets.audio.container import open_audio
 
 RATE = decode.RATE
 
@@ -19,8 +20,8 @@ class Altered(NamedTuple):
 
 
 def read(path):
-    with decode.open_audio(path) as container:
-        return np.concatenate(list(decode.samples(container)))
+    with open_audio(path) as container:
+        return np.concatenate(list(decode.Decoding(path, container).samples()))
 
 
 def stretched(sound, tempo):

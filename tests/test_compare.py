@@ -104,3 +104,11 @@ def test_a_medley_does_not_weld_two_sets(tmp_path, versions, arrangement):
     result = coversets.find(tmp_path)
     assert partition(result.labels[:-1]) == partition([name[0] for name in result.ids[:-1]])
     assert result.labels[-1] in result.labels[:-1]
+
+
+def test_chroma_may_start_at_a_and_be_at_a_high_rate(tmp_path):
+    write_audio(song := tmp_path / "a.wav", np.tile(render(compose(3), Arrangement()), 3))
+    chroma = np.repeat(np.roll(coversets.chroma(song), 3, axis=1), 16, axis=0)
+    as_it_is, told = coversets.compare(song, chroma), coversets.compare(song, chroma, first_note="A")
+    assert (as_it_is.semitones, told.semitones, told.same_song) == (3, 0, True)
+    assert told.tempo_ratio == pytest.approx(1, abs=0.02)

@@ -94,13 +94,15 @@ def test_a_decision_shows_at_once_and_can_be_taken_back(tmp_path, kind):
     assert set_ids(library.result()) == set_ids(before) and library.decisions().is_empty()
 
 
-def test_a_decision_reaches_the_ranking_and_the_search(tmp_path):
+def test_a_decision_reaches_the_ranking_the_search_and_exports(tmp_path):
     coversets.find(**INPUTS["embeddings"], output=tmp_path)
     library, query = coversets.Library(tmp_path), VECTORS[LONE[0] == IDS]
     assert library.search(query, top=1).select("match", "set").row(0) == (LONE[0], None)
     library.decide(LONE[0], LONE[1], True)
     assert library.search(query, top=1)["set"].item() == 41 and library.song(LONE[0])["confidence"] == 1
     assert library.result().ranking(1).filter(query=LONE[0]).select("match", "probability").row(0) == (LONE[1], 1)
+    coversets.export(tmp_path, tmp_path / "sets.json", format="json")
+    assert json.loads((tmp_path / "sets.json").read_text())["sets"][-1]["members"] == LONE[:2]
 
 
 def test_a_decision_during_a_run_is_in_its_result(tmp_path, monkeypatch):

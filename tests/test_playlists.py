@@ -7,6 +7,7 @@ import pytest
 
 from coversets.core.paths import id_of
 from coversets.inputs.recordings.playlists import listed_files, read_list
+from coversets.inputs.sources import load
 from coversets.outputs.playlists import write_playlists
 
 any_bytes = pytest.mark.skipif(sys.platform != "linux", reason="needs names of any bytes")
@@ -40,7 +41,7 @@ def files_in(playlist):
 def test_an_entry_finds_its_file(tmp_path, name, entry):
     file = touched(tmp_path / name)
     (tmp_path / "list.m3u").write_bytes(b"#EXTM3U\r\n" + entry + b"\r\n")
-    (found,) = files_in(tmp_path / "list.m3u")
+    (found,) = load(tmp_path / "list.m3u").items
     assert found.samefile(file)
 
 

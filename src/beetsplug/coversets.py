@@ -16,6 +16,7 @@ from beets.plugins import BeetsPlugin
 import coversets
 from coversets.cli.reporting import reporting
 from coversets.cli.terminal import printable
+from coversets.runtime.progress import counted
 
 _FIELDS = ("coverset", "coverset_confidence", "coverset_original")
 _WORK_ID = re.compile(r"[^\s;,/\0]+")
@@ -66,9 +67,8 @@ class CoversetsPlugin(BeetsPlugin):
             for name, fields in _fields_of(result, tracks):
                 if tracks[name].id in chosen:
                     self._apply(tracks[name], fields, options)
-        ui.print_(
-            printable(f"{len(result.sets)} sets among {len(result.labels)} tracks: open {folder / 'report.html'}")
-        )
+        sets, songs = counted(len(result.sets), "set"), counted(len(result.labels), "track")
+        ui.print_(printable(f"{sets} among {songs}: open {folder / 'report.html'}"))
 
     def _find(self, paths: list[Path], tracks: dict[str, Any], known: str | None, folder: Path) -> "coversets.Result":
         import polars as pl

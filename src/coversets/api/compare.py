@@ -21,6 +21,8 @@ from coversets.matching.relations import alignment_of
 from coversets.matching.scorers import SCORERS
 from coversets.report.pair import write_pair_report
 
+_FIRST_NOTES = {"C": 0, "A": -3}  # Each one's roll to C.
+
 
 @dataclass(frozen=True)
 class Passage:
@@ -48,14 +50,16 @@ class Comparison:
 
 
 def compare(
-    a: Any, b: Any, *, frame_rate: float | None = None, report: str | PathLike[str] | None = None
+    a: Any, b: Any, *, frame_rate: float | None = None, first_note: str = "C", report: str | PathLike[str] | None = None
 ) -> Comparison:
     """Compare two audio files, chroma files or chroma arrays.
 
-    `frame_rate` is that of chroma, and by default what it states, or else a guess. `report` is
-    where to write a page that shows and plays the pair.
+    `frame_rate` is that of chroma, and by default what it states, or else a guess. `first_note` is that of
+    its first bin, where its format does not say. `report` is where to write a page that shows and plays the pair.
     """
     check_frame_rate(frame_rate)
+    if first_note.upper() not in _FIRST_NOTES:
+        raise OptionError(f"first_note must be {' or '.join(_FIRST_NOTES)}, not {first_note!r}")
     if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
         raise OptionError(f"{report}: a report's name must end in .html")
     items = [
@@ -64,7 +68,9 @@ def compare(
     ]
     chromas = [item for item in items if not isinstance(item, Path) or is_chroma_file(item)]
     rate, feature = frame_rate_for(chromas, None, frame_rate, are_few=True), HARMONY if chromas else VIEWS
-    analyses = [_analysis(item, name, feature, rate) for item, name in zip(items, "AB", strict=True)]
+    analyses = [
+        _analysis(item, name, feature, rate, first_note.upper()) for item, name in zip(items, "AB", strict=True)
+    ]
     scorer, views = SCORERS["auto"], [analysis.features[0] for analysis in analyses]
     songs = (scorer.song([frames]) for frames in sorted(views, key=np.ndarray.tobytes))
     probability = float(scorer.probability(np.array(scorer.distance(*songs))))
@@ -86,11 +92,13 @@ def compare(
     return comparison
 
 
-def _analysis(item: Path | np.ndarray, name: str, feature: FeatureKind, rate: FrameRate) -> Analysis:
+def _analysis(item: Path | np.ndarray, name: str, feature: FeatureKind, rate: FrameRate, first_note: str) -> Analysis:
     if isinstance(item, Path) and not is_chroma_file(item):
         analysis = partial(analyse, item, feature, LONGEST_MINUTES)
     else:
-        analysis = partial(analyse_chroma, *rate.timed(chroma_of_item(item, None)), feature, LONGEST_MINUTES)
+        frames, frames_a_second = rate.timed(chroma := chroma_of_item(item, None))
+        frames = np.roll(frames, 0 if chroma.is_first_note_known else _FIRST_NOTES[first_note], axis=1)
+        analysis = partial(analyse_chroma, frames, frames_a_second, feature, LONGEST_MINUTES)
     try:
         analysed = analysis()
     except InputError as error:

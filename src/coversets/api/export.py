@@ -1,12 +1,14 @@
 """`export`: results for other tools."""
 
+import tempfile
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 from coversets.api.library import Library
 from coversets.core import layout
 from coversets.core.errors import InputError, OptionError
-from coversets.inputs.results import read_result
+from coversets.inputs.results import SavedResult, read_result, read_run
 from coversets.outputs.exports import WRITERS
 from coversets.outputs.files import guarded_frame, refuse_replacing, staged, write_csv
 from coversets.outputs.playlists import write_playlists
@@ -26,7 +28,7 @@ def export(folder: str | PathLike[str], path: str | PathLike[str], *, format: st
             write_csv(stage / path.name, [guarded_frame(library.decisions())])
         return
     with step("Reading the result"):
-        saved = read_result(folder)
+        saved = _latest_result(folder)
     if format != "m3u8":
         with step("Writing"), staged(path.parent) as stage:
             WRITERS[format](stage / path.name, saved.songs, saved.ranking)
@@ -35,3 +37,14 @@ def export(folder: str | PathLike[str], path: str | PathLike[str], *, format: st
         raise InputError(f"{folder}: playlists need a result that was made from audio files")
     with staged(path) as stage:
         write_playlists(stage, saved.songs, root)
+
+
+def _latest_result(folder: Path) -> SavedResult:
+    """The folder's result, with any decisions that its library has had since the files were written."""
+    if (folder / layout.LIBRARY).exists() and "run" in (facts := read_run(folder)):
+        with Library(folder) as library:
+            if library.amended_run() == facts["run"]:
+                with tempfile.TemporaryDirectory() as scratch:
+                    library.result().write(Path(scratch), facts["top"], report=False)
+                    return replace(read_result(Path(scratch)), folder=folder)
+    return read_result(folder)

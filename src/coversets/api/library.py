@@ -56,6 +56,11 @@ class Library:
         with self._saved() as saved:
             return Result(saved_outcome(saved), own, saved.read("changes") if "changes" in saved else None)
 
+    def amended_run(self) -> str | None:
+        """The token of the last run, if decisions have changed its sets since."""
+        with self._saved() as saved:
+            return saved.run.token if "amendments" in saved else None
+
     def song(self, id: Id) -> dict[str, Any]:
         """A song's row of `sets.csv`, by column. Its `set` is None if it is lone."""
         with self._saved() as saved:

@@ -16,10 +16,11 @@ def compare(
         Path | None, typer.Option(metavar="FILE", help="Also write a page for looking and listening.")
     ] = None,
     frame_rate: options.FrameRate = None,
+    first_note: Annotated[str, typer.Option(metavar="NOTE", help="The note of chroma's first bin: C or A.")] = "C",
     as_json: options.Json = False,
 ) -> None:
     """Say whether two recordings are one song."""
-    comparison = coversets.compare(a, b, frame_rate=frame_rate, report=report)
+    comparison = coversets.compare(a, b, frame_rate=frame_rate, first_note=first_note, report=report)
     if as_json:
         say_json(asdict(comparison))
         return

@@ -7,8 +7,7 @@ import polars as pl
 
 from coversets.api.find import find
 from coversets.core.paths import absolute, common_root, id_of
-from coversets.inputs.recordings.playlists import listed_files
-from coversets.inputs.tables.text import read_text
+from coversets.inputs.recordings.playlists import listed_files, read_list
 from coversets.outputs.exports import write_mirex_matrix
 from coversets.outputs.files import refuse_replacing, staged
 from coversets.runtime.progress import log
@@ -16,8 +15,8 @@ from coversets.runtime.progress import log
 
 def run_mirex(collection: Path, queries: Path, workdir: Path, output: Path, *, jobs: int | None = None) -> None:
     """Every listed file gets its column and every query its row, even one that cannot be read."""
-    asked = listed_files(queries, read_text(queries))
-    entries = listed_files(collection, read_text(collection))
+    asked = listed_files(queries, read_list(queries))
+    entries = listed_files(collection, read_list(collection))
     known = set(entries.values())
     entries |= {entry: file for entry, file in asked.items() if file not in known}
     files = [file for file in entries.values() if file]

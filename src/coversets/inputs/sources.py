@@ -16,7 +16,7 @@ from coversets.inputs.loaded import KINDS, Loaded, Recordings, Vectors, named, n
 from coversets.inputs.recordings.chroma_files import twelve_bins
 from coversets.inputs.recordings.files import from_files, is_chroma_file
 from coversets.inputs.recordings.folders import AUDIO_SUFFIXES
-from coversets.inputs.recordings.playlists import is_audio_list
+from coversets.inputs.recordings.playlists import PLAYLIST_SUFFIXES, is_audio_list
 from coversets.inputs.scores import archives, campaigns, grid_text, grids, lists
 from coversets.inputs.scores.arrays import PICKLE_SUFFIXES, from_array, parsing, read_npy
 from coversets.inputs.scores.searches import from_search_results
@@ -153,7 +153,7 @@ def _not_neighbours(kind: str | None, name: object) -> str | None:
 def _from_file(path: Path, kind: str | None, array: str | None, roles: Roles) -> Loaded | None:
     """Scores, or None for a recording or a list of them."""
     suffix = path.suffix.lower()
-    if suffix in AUDIO_SUFFIXES:
+    if suffix in AUDIO_SUFFIXES or suffix in PLAYLIST_SUFFIXES:
         return None
     if suffix in PICKLE_SUFFIXES:
         raise InputError(f"{path}: is a pickle, which can run code and is never loaded: save the numbers as .npy")

@@ -153,9 +153,8 @@ class _Admission:
     def of_recordings(self, ingest: Ingest) -> Admitted:
         intake = self._taken(self._keys_of_known(ingest))
         usable, reading, scorer = ingest.run(), ingest.reading, scorer_named(self.scoring.scorer)
-        follow_reencodings(
-            self.store, self.registry, usable.songs["id"], usable.sources["digest"], reading.feature, scorer
-        )
+        identities = ingest.known_sounds()[1]
+        follow_reencodings(self.store, self.registry, usable.songs["id"], identities, reading.feature, scorer)
         intake.finish(keys := self._keys_of_known(ingest))
         cache = FeatureCache(self.store, reading.feature, usable.sources["digest"].to_list(), scorer)
         scores, sameness = pair_scores(cache, self.scoring.exhaustive)

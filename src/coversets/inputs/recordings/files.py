@@ -10,12 +10,11 @@ from coversets.core.paths import absolute, common_root
 from coversets.inputs.loaded import Loaded, Recordings, named
 from coversets.inputs.recordings.chroma_files import BINS, CHROMA_SUFFIXES, looks_like_chroma, parts_of, read_chroma
 from coversets.inputs.recordings.folders import AUDIO_SUFFIXES, Found, find_files, holds_result
-from coversets.inputs.recordings.playlists import PLAYLIST_SUFFIXES, listed_files
+from coversets.inputs.recordings.playlists import PLAYLIST_SUFFIXES, listed_files, read_list
 from coversets.inputs.scores import embedding_files
 from coversets.inputs.scores.archives import HDF5_SUFFIXES
 from coversets.inputs.scores.arrays import PICKLE_SUFFIXES, read_npy
 from coversets.inputs.scores.searches import as_search_results
-from coversets.inputs.tables.text import read_text
 
 _SUFFIXES = {"audio": AUDIO_SUFFIXES, "chroma": CHROMA_SUFFIXES, "embeddings": (".npy",)}
 _MOST_SYSTEMS = 8  # More files than this are songs.
@@ -91,7 +90,7 @@ def _with_lists_opened(paths: Sequence[Path], kind: str | None) -> tuple[list[Pa
         if path.is_dir() or not is_list:
             inputs.append(path)
             continue
-        entries = listed_files(path, read_text(path))
+        entries = listed_files(path, read_list(path))
         inputs += [file for file in entries.values() if file]
         urls += [(entry, "a URL, and nothing is fetched") for entry, file in entries.items() if file is None]
     return inputs, urls
