@@ -1,5 +1,6 @@
 """`auto` on real and synthetic collections: accuracy, false sets, calibration and speed."""
 
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +9,10 @@ from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
 import coversets
-from benchmarks.measure import best_of, print_table
-from benchmarks.real_sets import Labelled, derived_sets, real_sets
-from coversets.experiments.generators import SETUPS, Setup, draw_works, noisy_distances
+from benchmarks.measure import best_of, data_folder, print_table
+from benchmarks.real_sets import Labelled, derived_sets, labels_of, real_sets
+from benchmarks.samples import paper_works
+from coversets.experiments.generators import SETUPS, Setup, clustered_embeddings, draw_works, noisy_distances
 
 PLOT = Path(__file__).parent.parent / "docs/calibration.png"
 
@@ -38,6 +40,63 @@ def accuracy(labelled):
     (probability, right), _ = beliefs(result, labelled.works)
     sure = float(right[probability >= 0.9].mean()) if (probability >= 0.9).any() else None
     return [measures["input_map"], measures["map"], measures["f"], sure]
+
+
+def against_plainer_rules(labelled):
+    """F with one plain threshold on the probabilities, and F of UPGMA with its threshold tuned on the answers."""
+    plain = coversets.find(labelled.values, min_probability=0.5, **labelled.options)
+    tuned = coversets.tune(labelled.values, labelled.works, method="upgma", **labelled.options)
+    return [coversets.evaluate(plain, labelled.works)["f"], tuned.value]
+
+
+def pair_counts(labels, works):
+    joined, same = np.triu(labels[:, None] == labels, 1), np.triu(works[:, None] == works, 1)
+    return int((joined & same).sum()), int((joined & ~same).sum()), int(same.sum())
+
+
+def among_lone_songs(distances, works):
+    """The share of lone songs that are put in a set, and of true pairs that lie in one."""
+    labels = coversets.find(distances, kind="distance").labels
+    true, _, possible = pair_counts(labels, works)
+    return float((np.bincount(labels)[labels] > 1)[np.bincount(works)[works] == 1].mean()), true / possible
+
+
+def wild_library():
+    table, distances = labels_of("wild"), np.load(data_folder() / "wild/distances.npy")
+    works, random = np.unique(table["work"].fill_null(table["id"]), return_inverse=True)[1], np.random.default_rng(1)
+    halves = [random.permutation(len(works))[: len(works) // 2] for _ in range(20)]
+    found = [among_lone_songs(distances[np.ix_(rows, rows)], works[rows]) for rows in halves]
+    yield ["Whole", *among_lone_songs(distances, works)]
+    yield ["Mean of 20 random halves", *map(float, np.mean(found, axis=0))]
+    yield ["Worst of those", max(lone for lone, _ in found), min(recall for _, recall in found)]
+
+
+def two_systems():
+    qmax = next(real_sets())
+    words, sound = (np.load(data_folder() / "covers80/words.npy"), "similarity"), (qmax.values, "distance")
+    noise = np.random.default_rng(0).random(qmax.values.shape), "distance"
+    for name, (source, kind), also in [
+        ("Words", words, []),
+        ("Qmax", sound, []),
+        ("Qmax and words", sound, [words]),
+        ("Qmax twice", sound, [sound]),
+        ("Qmax and noise", sound, [noise]),
+    ]:
+        result = coversets.find(source, kind=kind, also=also)
+        measures = coversets.evaluate(result, qmax.works)
+        yield [name, measures["map"], measures["f"], *pair_counts(result.labels, qmax.works)[:2]]
+
+
+def one_query():
+    vectors = clustered_embeddings(paper_works(30_100), 256, np.random.default_rng(0))
+    queries = vectors[:: len(vectors) // 50]
+    held = np.delete(vectors, np.s_[:: len(vectors) // 50], axis=0)
+    with tempfile.TemporaryDirectory() as folder:
+        coversets.find(held, output=folder, report=False)
+        with coversets.Library(folder) as library:
+            ours = best_of(lambda: [library.search(query) for query in queries]) / len(queries)
+    theirs = best_of(lambda: [np.argpartition(held @ -query, 10) for query in queries]) / len(queries)
+    return [1000 * theirs, 1000 * ours, f"{ours / theirs:.0f}"]
 
 
 def lone_share(labelled, trials=50):
@@ -73,7 +132,11 @@ def plot_calibration():
 def main(quick):
     header = ["Collection", "MAP before", "MAP", "F", "Right at 0.9 or more", "In a set, given one version per work"]
     for sets in (real_sets(), derived_sets()):
-        print_table(header, ([labelled.name, *accuracy(labelled), lone_share(labelled)] for labelled in sets))
+        rows = ([each.name, *accuracy(each), lone_share(each), *against_plainer_rules(each)] for each in sets)
+        print_table([*header, "F at a plain 0.5", "F of tuned UPGMA"], rows)
+    print_table(["wild", "Lone songs in a set", "True pairs in one set"], wild_library())
+    print_table(["covers80", "MAP", "F", "True pairs, of 89", "False pairs"], two_systems())
+    print_table(["NumPy's scan, ms", "`Library.search`, ms", "Ratio"], [one_query()])
     trials = range(5 if quick else 20)
     print_table(header[:5], (
         [f"Setup {name}", *map(float, np.mean([accuracy(synthetic(SETUPS[name], seed)) for seed in trials], axis=0))]

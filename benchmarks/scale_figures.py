@@ -33,29 +33,12 @@ def later_jobs(folder, size):
     """Look-ups in a new process each, and a day that sends one list in a thousand again."""
     pl.scan_parquet(folder / "lists.parquet").tail(size // 100).sink_parquet(folder / "day.parquet")
     opening = f"import coversets; coversets.Library({str(folder / 'out')!r})"
+    command, out = ["-m", "coversets"], folder / "out"
     jobs = {
         "then `song`": ["-c", f"{opening}.song({size // 2})"],
-        "then `explain`": [
-            "-m",
-            "coversets",
-            "explain",
-            *coversets.Library(folder / "out").members(1000)[:2],
-            "--in",
-            folder / "out",
-        ],
+        "then `explain`": [*command, "explain", *coversets.Library(out).members(1000)[:2], "--in", out],
         "then `decide`": ["-c", f"{opening}.decide(1, 2, True)"],
-        "then `--add`": [
-            "-m",
-            "coversets",
-            "find",
-            folder / "day.parquet",
-            "-o",
-            folder / "out",
-            "--add",
-            "--top",
-            3,
-            "--no-report",
-        ],
+        "then `--add`": [*command, "find", folder / "day.parquet", "-o", out, "--add", "--top", 3, "--no-report"],
     }
     for name, arguments in jobs.items():
         run = run_python(*arguments)

@@ -96,7 +96,7 @@ def test_strong_hubs_are_undone():
 
 
 def test_probabilities_hold_on_fresh_simulations():
-    """Each collection counts equally. Middling odds err low by design, since lone songs weigh more in training."""
+    """Each collection counts equally."""
     probabilities, answers, weights = [], [], []
     for index in range(200):
         if index != 12:  # A large one.
@@ -108,9 +108,7 @@ def test_probabilities_hold_on_fresh_simulations():
     probabilities, answers, weights = map(np.concatenate, (probabilities, answers, weights))
     for low, high in [(0, 0.1), (0.1, 0.5), (0.5, 0.9), (0.9, 1)]:
         inside = weights * ((probabilities >= low) & (probabilities <= high))
-        assert np.average(answers, weights=inside) == pytest.approx(
-            np.average(probabilities, weights=inside), abs=0.1 if high in (0.1, 1) else 0.25
-        )
+        assert np.average(answers, weights=inside) == pytest.approx(np.average(probabilities, weights=inside), abs=0.1)
 
 
 def test_known_pairs_are_obeyed():
@@ -124,7 +122,7 @@ def test_known_pairs_are_obeyed():
     assert set(best["match"]) == set(lone[1:]) and (best["probability"] == 1).all()
 
 
-def test_known_pairs_inform_their_neighbours():
+def test_songs_known_to_be_one_share_their_matches():
     distances, works = planted(sets=60, size=4, lone=60, sigma=0.2)
     a, b, c, d = np.flatnonzero(works == 0)
     distances[a, [b, c, d]] = distances[[b, c, d], a] = 0.55  # No nearer to its set than to strangers.

@@ -9,7 +9,7 @@ STEPS = {
     "inputs", "audio", "matching", "neighbours", "linking", "methods", "originals", "evaluation", "outputs", "report",
 }  # fmt: skip
 ABOVE_STEPS = ["library", "api", "experiments", "cli", "__main__", "__init__"]
-# The papers' methods borrow thresholds and constraints from the link model, and the report is one of the outputs.
+# The papers' methods borrow thresholds from the link model, and the report is one of the outputs.
 BETWEEN_STEPS = {("methods", "linking"), ("report", "outputs")}
 
 

@@ -107,13 +107,13 @@ def test_a_decision_reaches_the_ranking_the_search_and_exports(tmp_path):
 
 def test_a_decision_during_a_run_is_in_its_result(tmp_path, monkeypatch):
     coversets.find(**INPUTS["lists"], output=tmp_path)
-    run_method = find_module.run_method
+    constrained = find_module.constrained
 
     def deciding(*arguments):
         coversets.Library(tmp_path).decide(LONE[0], LONE[1], True)
-        return run_method(*arguments)
+        return constrained(*arguments)
 
-    monkeypatch.setattr(find_module, "run_method", deciding)
+    monkeypatch.setattr(find_module, "constrained", deciding)
     result = coversets.find(**INPUTS["lists"], output=tmp_path)
     assert set_ids(result)[frozenset(LONE[:2])] == 41 and len(result.changes) == 2
 

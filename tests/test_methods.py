@@ -1,5 +1,6 @@
 import itertools
 import json
+import random
 
 import igraph
 import numpy as np
@@ -135,7 +136,9 @@ def test_modularity_is_within_a_hundredth_of_igraph(sigma):
     weights = np.where(distances <= np.sort(distances)[:, 2:3], 1 / (distances.clip(0) + 0.01), 0)
     network = scipy.sparse.csr_array(np.maximum(weights, weights.T))
     peer = igraph.Graph.Weighted_Adjacency(network.toarray(), "undirected")
-    assert peer.modularity(louvain(network, 1), "weight") > 0.99 * peer.community_multilevel("weight").modularity
+    random.seed(0)  # igraph draws its order of songs from this.
+    theirs = np.mean([peer.community_multilevel("weight").modularity for _ in range(20)])
+    assert peer.modularity(louvain(network, 1), "weight") > 0.99 * theirs
 
 
 def test_potts_keeps_the_small_sets_that_modularity_merges():

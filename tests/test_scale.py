@@ -97,8 +97,8 @@ def test_parquet_in_parts_is_one_table(tmp_path):
 @pytest.mark.parametrize(
     ("name", "advice"),
     [
-        ("a.parquet", "name their"),
-        ("a.csv", "name their"),
+        ("a.parquet", "--columns query=track,match=other"),
+        ("a.csv", "--columns query=track,match=other"),
         ("a.csv.gz", "unpack"),
         ("a.xlsx", "as CSV"),
     ],

@@ -1,4 +1,4 @@
-"""Train the link model on simulated collections: `python -m training.link_model`."""
+"""Train the link model on simulated collections. With no options, this makes the shipped weights."""
 
 import argparse
 import multiprocessing
@@ -8,41 +8,30 @@ import numpy as np
 import torch
 
 import coversets.linking
-from coversets.core.collection import Known
 from coversets.core.graph import owners
-from coversets.linking.hubs import without_hubs
-from coversets.linking.network import MODELS, ROUNDS, Network
-from coversets.linking.pair_features import pair_features
+from coversets.linking.network import ROUNDS, Ensemble, Network, write_weights
+from coversets.linking.preparation import prepare
 from coversets.linking.rounds import Rounds
-from coversets.linking.surprise import DEPTH, fit_chance
 from coversets.runtime import tasks
-from training.simulator import WORLDS, collection
+from training.simulator import collection
 
-WEIGHTS = Path(coversets.linking.__file__).with_name("weights.npz")
-HIDDEN, PAIRS_PER_COLLECTION, SHARDS = (96, 48), 350, 2
-MOSTLY_LONE_WEIGHT = 2.25  # Most real collections are, and a false set costs more than a missed one.
-
-
-def some_known_pairs(random, graph, works):
-    """One user in ten has reviewed some of the nearest pairs."""
-    first = graph.head(3)
-    chosen = random.random(len(first.matches)) < (random.random() < 0.1) * random.uniform(0, 0.1)
-    pairs = np.unique(np.sort(np.stack([first.queries, first.matches], axis=1)[chosen]), axis=0)
-    same = works[pairs[:, 0]] == works[pairs[:, 1]]
-    return Known(pairs[same], pairs[~same])
+SHIPPED = Path(coversets.linking.__file__).with_name("weights.npz")
+DEFAULTS = {"seed": 0, "collections": 30_000, "epochs": 3}
+HIDDEN, SEEDS, PAIRS_PER_COLLECTION, SHARDS, BATCH = (80, 40), 4, 110, 2, 1024
 
 
-def prepared(world, seed, index):
-    scores, works = collection(seed, index, world)
-    graph = without_hubs(scores, DEPTH).nearest(DEPTH)
-    if (chance := fit_chance(graph)) is None:
+def prepared(seed, index):
+    """A collection as the product would see it, and whether each of its slots is a cover."""
+    scores, works = collection(seed, index)
+    ready = prepare(scores)
+    if ready.chance is None:
         return None
-    rounds = Rounds(graph, chance, some_known_pairs(np.random.default_rng([seed, index, 1]), graph, works))
+    rounds, works = Rounds(ready.graph, ready.chance, scores.log_odds), works[ready.rows]
     return (rounds, works[owners(rounds.pairs.starts)] == works[rounds.pairs.other]) if len(rounds.belief) else None
 
 
 def sample(random, rounds, truth):
-    """Features, answers and weights of some pairs: doubtful ones more often, at a lower weight."""
+    """Features, figures, answers and weights of some pairs: doubtful ones more often, at a lower weight."""
     pairs, belief, size = rounds.pairs, rounds.belief, len(rounds.songs)
     if belief.any():
         interest = np.sqrt(np.abs(truth - belief)) + 2 * belief * (1 - belief) + 0.01
@@ -51,97 +40,113 @@ def sample(random, rounds, truth):
     importance = min(1.0, np.sqrt(size / 60)) * max(1.0, np.log10(size) - 1.5) ** 2
     odds = np.minimum(1, interest * (2 * PAIRS_PER_COLLECTION * max(1, importance) / interest.sum()))
     wanted = random.random(len(odds)) < odds
-    parts = [pair_features(block, pairs, rounds.songs, belief, wanted, rounds.norms) for block in rounds.blocks]
+    parts = [rounds.seen.features(block, wanted) for block in rounds.blocks]
     slots, features = (np.concatenate(part) for part in zip(*parts, strict=True))
-    if truth[pairs.starts[:-1][pairs.listed > 0]].sum() < 0.1 * size:
-        importance *= MOSTLY_LONE_WEIGHT
-    weights = importance / odds[slots] / (size + np.sqrt(size * truth.sum()))
+    # Collections with many covers weigh less a pair. To go by the answers alone would bias the probabilities.
+    covers = (belief.sum() + min(truth.sum(), belief.sum())) / 2 if belief.any() else truth.sum()
+    weights = importance / odds[slots] / (size + np.sqrt(size * covers))
     return features, rounds.summary(), truth[slots], weights.astype(np.float32)
 
 
-def serve(pipe, world, seed, indices):
-    """Hold a share of the collections. Send samples, receive a network, apply it, and repeat."""
+def serve(pipe, seed, indices):
+    """Hold a share of the collections. Send samples, receive a round's networks, apply them, and repeat."""
     with tasks.using(1):
-        held = [item for index in indices if (item := prepared(world, seed, index))]
+        held = [item for index in indices if (item := prepared(seed, index))]
         random = np.random.default_rng([seed, indices[0], 2])
         for number in range(ROUNDS):
             pipe.send([sample(random, *item) for item in held])
             if number < ROUNDS - 1:
-                network = pipe.recv()
+                ensemble = pipe.recv()
                 for rounds, _ in held:
-                    rounds.advance([network])
+                    rounds.advance(ensemble)
+
+
+def layer(inputs, outputs):
+    """Weights and a bias for each seed."""
+    shapes = (SEEDS, inputs, outputs), (SEEDS, 1, outputs)
+    return [((2 * torch.rand(shape) - 1) / inputs**0.5).requires_grad_() for shape in shapes]
 
 
 def fit(samples, epochs):
+    """One round's networks, trained side by side, and their last loss."""
     pair_parts, summaries, answers, weights = zip(*samples, strict=True)
     source = torch.from_numpy(np.repeat(np.arange(len(samples)), [len(part) for part in answers]))
-    pairs, summaries = torch.from_numpy(np.concatenate(pair_parts)), torch.from_numpy(np.stack(summaries))
+    pairs = torch.from_numpy(np.concatenate(pair_parts))
+    figures = torch.tensor([list(map(float, summary.values())) for summary in summaries])
     answers, weights = (torch.from_numpy(np.concatenate(part)).float() for part in (answers, weights))
     weights /= weights.mean()
-    scales = [(table.mean(0), table.std(0).clamp(min=0.05)) for table in (pairs, summaries)]
-    for table, (mean, deviation) in zip((pairs, summaries), scales, strict=True):
+    scales = [(table.mean(0), table.std(0).clamp(min=0.05)) for table in (pairs, figures)]
+    for table, (mean, deviation) in zip((pairs, figures), scales, strict=True):
         table.sub_(mean).div_(deviation)
 
-    linear = torch.nn.Linear
-    layers = linear(pairs.shape[1] + summaries.shape[1], HIDDEN[0]), linear(*HIDDEN), linear(HIDDEN[1], 1)
-    model = torch.nn.Sequential(layers[0], torch.nn.ReLU(), layers[1], torch.nn.ReLU(), layers[2])
-    batch = 2048
-    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.1, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, epochs * -(-len(pairs) // batch), pct_start=0.1)
-    # Noise on a collection's figures keeps the network from telling the collections apart by them.
-    jitter = 0.25 * torch.randn(16 * batch, summaries.shape[1])
+    first, second, last = layer(pairs.shape[1] + figures.shape[1], HIDDEN[0]), layer(*HIDDEN), layer(HIDDEN[1], 1)
+    parameters = [*first, *second, *last]
+    optimiser = torch.optim.AdamW(parameters, weight_decay=0.1, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 7e-3, epochs * -(-len(pairs) // BATCH), pct_start=0.1)
+    # Noise on a collection's figures keeps the networks from telling the collections apart by them.
+    jitter = 0.25 * torch.randn(32 * BATCH, figures.shape[1])
     for _ in range(epochs):
         total = 0.0
-        for rows in torch.randperm(len(pairs)).split(batch):
-            start = int(torch.randint(15 * batch, ()))
-            figures = summaries.index_select(0, source[rows]) + jitter[start : start + len(rows)]
-            log_odds = model(torch.cat([pairs.index_select(0, rows), figures], dim=1))[:, 0]
-            loss = torch.nn.functional.binary_cross_entropy_with_logits(log_odds, answers[rows], weights[rows])
+        for rows in torch.randperm(len(pairs)).split(BATCH):
+            start = int(torch.randint(31 * BATCH, ()))
+            noisy = figures.index_select(0, source[rows]) + jitter[start : start + len(rows)]
+            hidden = torch.cat([pairs.index_select(0, rows), noisy], dim=1).expand(SEEDS, -1, -1)
+            for weight, bias in (first, second):
+                hidden = torch.baddbmm(bias, hidden, weight).relu_()
+            log_odds = torch.baddbmm(last[1], hidden, last[0])[:, :, 0]
+            loss = torch.nn.functional.binary_cross_entropy_with_logits(
+                log_odds, answers[rows].expand(SEEDS, -1), weights[rows]
+            )
             optimiser.zero_grad()
             loss.backward()
-            torch.nn.utils.clip_grad_norm_(model.parameters(), 0.5)
+            torch.nn.utils.clip_grad_norm_(parameters, 0.25)
             optimiser.step()
             schedule.step()
             total += loss.item() * len(rows)
 
     mean, deviation = (torch.cat(part) for part in zip(*scales, strict=True))
-    first = layers[0].weight.T / deviation[:, None]
-    arrays = [*first.split([pairs.shape[1], summaries.shape[1]]), layers[0].bias - mean @ first]
-    arrays += [layers[1].weight.T, layers[1].bias, layers[2].weight[0], layers[2].bias]
-    return Network(*(array.detach().contiguous().numpy() for array in arrays)), total / len(pairs)
+    networks = []
+    for seed in range(SEEDS):
+        unscaled = first[0][seed] / deviation[:, None]
+        arrays = [*unscaled.split([pairs.shape[1], figures.shape[1]]), first[1][seed, 0] - mean @ unscaled]
+        arrays += [second[0][seed], second[1][seed, 0], last[0][seed, :, 0], last[1][seed, 0]]
+        networks.append(Network(*(array.detach().contiguous().numpy() for array in arrays)))
+    return Ensemble(networks, list(summaries[0])), total / len(pairs)
 
 
-def train(world, seed, epochs):
-    """Each round's network."""
+def train(seed, collections, epochs):
+    """Each round's networks."""
     torch.manual_seed(seed)
     pipes, context = [], multiprocessing.get_context("spawn")
-    for indices in np.array_split(np.arange(world.collections), SHARDS):
+    for indices in np.array_split(np.arange(collections), SHARDS):
         ours, theirs = context.Pipe()
-        context.Process(target=serve, args=(theirs, world, seed, indices.tolist()), daemon=True).start()
+        context.Process(target=serve, args=(theirs, seed, indices.tolist()), daemon=True).start()
         theirs.close()
         pipes.append(ours)
     for number in range(ROUNDS):
-        network, loss = fit([item for pipe in pipes for item in pipe.recv()], epochs)
+        ensemble, loss = fit([item for pipe in pipes for item in pipe.recv()], epochs)
         print(f"round {number + 1}: loss {loss:.4f}", flush=True)
         for pipe in pipes if number < ROUNDS - 1 else []:
-            pipe.send(network)
-        yield network
+            pipe.send(ensemble)
+        yield ensemble
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--collections", type=int, help="fewer, for a trial")
-    parser.add_argument("--epochs", type=int, default=8)
-    parser.add_argument("--output", type=Path, default=WEIGHTS)
-    options = parser.parse_args()
+    for name, default in DEFAULTS.items():
+        parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument(
+        "--output", type=Path, default=SHIPPED, help="for a trial, which may not replace the shipped weights"
+    )
+    options = vars(parser.parse_args())
+    output = options.pop("output")
+    if options != DEFAULTS and output.resolve() == SHIPPED.resolve():
+        parser.error("a trial needs an --output of its own")
     torch.set_flush_denormal(True)
-    arrays = {}
-    for model in MODELS:
-        world = WORLDS[model]._replace(collections=options.collections or WORLDS[model].collections)
-        for number, network in enumerate(train(world, options.seed, options.epochs)):
-            arrays |= {f"{model}_{field}_{number}": array for field, array in network._asdict().items()}
-    np.savez(options.output, **arrays)
+    torch.set_num_threads(SHARDS)
+    ensembles = list(train(**options))
+    with output.open("wb") as file:
+        write_weights(file, ensembles)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from coversets.core.defaults import TOP, checked_top
 from coversets.core.errors import InputError, OptionError
 from coversets.core.layout import LIBRARY, REPORT, SETS
 from coversets.core.ranking import Ranked, input_order, ranked_blocks
-from coversets.core.scores import Scores
+from coversets.core.scores import ListScores, Scores
 from coversets.evaluation.faults import precision_recall, wrong_sets
 from coversets.evaluation.originals import original_hits
 from coversets.evaluation.ranking import Lists, full_lists, ranking_measures
@@ -39,6 +39,7 @@ class _Parts(NamedTuple):
     input_lists: Iterable[Lists] | None = None
     asked: np.ndarray | None = None  # The songs that have a list, where the input was lists.
     saved: SavedResult | None = None
+    also: dict[str, Iterable[Lists]] | None = None  # Further systems' own lists.
 
 
 def full_depth(size: int) -> int:
@@ -96,8 +97,14 @@ def evaluate(
             f"A set has {largest} songs, but the lists stop at {measures['depth']}, which lowers MAP: raise --top."
         )
     if parts.sets is None:
-        return measures | {"input_map": measures["map"], "originals": None} | dict.fromkeys(set_measures(works, works))
+        return (
+            measures
+            | {"input_map": measures["map"], "also_map": None, "originals": None}
+            | dict.fromkeys(set_measures(works, works))
+        )
     measures["input_map"] = parts.input_lists and ranking_measures(parts.input_lists, works, queries)["map"]
+    also = {name: ranking_measures(lists, works, queries)["map"] for name, lists in (parts.also or {}).items()}
+    measures["also_map"] = also or None
     measures["originals"] = (
         None if truth is None or parts.chosen is None else original_hits(parts.sets, parts.chosen, truth)
     )
@@ -131,16 +138,21 @@ def _parts(run: Any, top: int | None, options: dict[str, Any]) -> _Parts:
         depth = full_depth(scores.size) if top is None else checked_top(top)
         ours = as_lists(ranked_blocks(scores, run.grouping, depth))
         theirs = _own_lists(run.input_scores(), depth)
-        return _Parts(
-            run.collection.songs["id"], ours, run.labels, run.songs["is_original"].to_numpy(), theirs, _asked(scores)
-        )
+        chosen, also = run.songs["is_original"].to_numpy(), _further_lists(run, depth)
+        return _Parts(run.collection.songs["id"], ours, run.labels, chosen, theirs, _asked(scores), also=also)
     if len(paths := paths_in(run)) == 1 and (paths[0] / SETS).is_file():
         with step("Reading the result"):
             saved = read_result(paths[0])
         own, chosen = saved.input_ranking(), (saved.songs["is_original"] == "1").fill_null(False).to_numpy()
         parts = _Parts(saved.songs["id"], _in_order(saved.ranking), saved.labels, chosen, saved=saved)
+        facts = read_run(saved.folder)
+        if (own is None or facts.get("also")) and (result := _result_in_library(saved, facts)):
+            depth = facts.get("top", TOP)
+            parts = parts._replace(
+                input_lists=_own_lists(result.input_scores(), depth), also=_further_lists(result, depth)
+            )
         if own is None:
-            return parts._replace(input_lists=_own_lists_in_library(saved))
+            return parts
         return parts._replace(input_lists=_in_order(own), asked=np.bincount(own["query"], minlength=len(chosen)) > 0)
     loaded = load(run, **options)
     if isinstance(loaded, Recordings):
@@ -154,16 +166,20 @@ def _own_lists(scores: Scores, depth: int) -> Iterable[Lists]:
     return full_lists(scores) if is_full else as_lists(ranked_blocks(scores, input_order(scores.size), depth))
 
 
-def _own_lists_in_library(saved: SavedResult) -> Iterable[Lists] | None:
-    """The plain ranking of embeddings that we whitened. `find` does not need it, so it is searched for only now."""
+def _further_lists(result: Result, depth: int) -> dict[str, Iterable[Lists]]:
+    size = len(result.songs)
+    return {system.name: _own_lists(ListScores(system.lists(size, depth)), depth) for system in result.outcome.also}
+
+
+def _result_in_library(saved: SavedResult, facts: dict[str, Any]) -> Result | None:
+    """The library's result, if it is the one that the folder's files show. It has the lists that those lack."""
     if not (saved.folder / LIBRARY).exists():
         return None
     with Library(saved.folder) as library:
-        result, facts = library.result(), read_run(saved.folder)
-    run = result.outcome.run
-    if facts.get("run", run.token) != run.token or not result.songs["id"].cast(pl.String).equals(saved.songs["id"]):
-        return None
-    return _own_lists(result.input_scores(), facts.get("top", TOP))
+        result = library.result()
+    token = result.outcome.run.token
+    is_same = facts.get("run", token) == token and result.songs["id"].cast(pl.String).equals(saved.songs["id"])
+    return result if is_same else None
 
 
 def _asked(scores: Scores) -> np.ndarray | None:

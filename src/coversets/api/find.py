@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from coversets.api.methods import check_fits, checked_parameters, run_method
+from coversets.api.also import given_systems, load_system, matched_system
+from coversets.api.methods import METHODS, check_fits, checked_parameters
 from coversets.api.result import Result
 from coversets.core import layout
 from coversets.core.defaults import MAX_MINUTES, TOP, checked_top
@@ -32,11 +33,15 @@ from coversets.library.publishing import publish
 from coversets.library.saved import SavedRun
 from coversets.library.statements import Statements, warn_of_waiting
 from coversets.library.store import Store
+from coversets.library.vector_model import vector_model_of
+from coversets.linking.combination import System
+from coversets.linking.method import Auto
+from coversets.linking.settling import constrained
 from coversets.matching.relations import relations
 from coversets.originals.choice import check_rule
 from coversets.outputs.folder import check_writable
 from coversets.runtime import tasks
-from coversets.runtime.progress import step
+from coversets.runtime.progress import log, step
 
 
 def find(
@@ -46,6 +51,7 @@ def find(
     method: str = "auto",
     ids: Any = None,
     columns: str | Roles | None = None,
+    also: Any = (),
     known: Any = None,
     originals: Any = None,
     presumed: Sequence[tuple[str, str]] = (),
@@ -83,6 +89,9 @@ def find(
     columns
         A table's column for each role, such as `{"query": "track_id"}`. The roles are `query`, `match`, `distance`,
         `similarity` and `score` for lists, and `id` and `embedding`.
+    also
+        Further systems' scores for the same songs, in any form that `source` takes: one, a list, or a dictionary by
+        name. Give `(source, kind)` where the kind is unclear. They are matched by id, or else by row.
     known
         Pairs to obey: a table of `a, b, same`, or a sequence of such triples.
     originals
@@ -133,8 +142,12 @@ def find(
     checked_top(top)
     if add and not folder:
         raise OptionError("add needs an output folder, whose library the input is added to")
+    further = given_systems(() if also is None else also)
+    if further and method != "auto":
+        raise OptionError(f"also needs the method auto, and {method} takes one system's scores")
     if folder:
-        tables = [Path(given) for given in (ids, known, originals) if isinstance(given, str | PathLike)]
+        others = ids, known, originals, *(given.source for given in further.values())
+        tables = [Path(given) for given in others if isinstance(given, str | PathLike)]
         check_writable(folder, [*paths_in(source), *tables])
     names = None if ids is None else read_ids(ids)
     told = _statements(known, originals, ids, names)
@@ -146,6 +159,7 @@ def find(
     }
     with ExitStack() as stack:
         stack.enter_context(tasks.using(jobs, cluster))
+        also_loaded = {name: load_system(name, given) for name, given in further.items()}
         if folder and (folder / layout.LIBRARY).exists():
             store = stack.enter_context(Store.for_run(folder))
             loaded = _loaded_for(store, source, kind, add, options)
@@ -158,7 +172,11 @@ def find(
         with step("Finding sets"):
             admitted = admit(store, loaded, scoring, told, add=add)
             last_decision = decisions.last_number(store)
-            outcome = _solved(store, admitted, presumed, method, parameters, original)
+            all_ids = admitted.collection.songs["id"]
+            systems = [matched_system(name, each, all_ids, loaded.songs["id"]) for name, each in also_loaded.items()]
+            if not systems and (last := store.settings.run) and last.also:
+                log.warning(f"The last run also had {', '.join(last.also)}, and this one does not: see --also.")
+            outcome = _solved(store, admitted, presumed, method, parameters, original, systems)
         if not folder:
             return Result(outcome, store, command=command)
         set_aside = runs_to_set_aside(store, outcome, is_adding=add)
@@ -204,7 +222,7 @@ def _loaded_for(store: Store, source: Any, kind: str | None, add: bool, options:
 
 def _solved(
     store: Store, admitted: Admitted, presumed: Sequence[tuple[str, str]], method: str, parameters: dict[str, Any],
-    original_rule: str,
+    original_rule: str, also: list[System],
 ) -> Outcome:  # fmt: skip
     collection, rows_by_key = admitted.collection, admitted.rows_by_key
     scores, ids = collection.scores, collection.songs["id"]
@@ -215,13 +233,19 @@ def _solved(
     pairs = {"presumed": _rows_of_pairs(presumed, ids)}
     if admitted.cache is not None:
         pairs["copy"], pairs["medley"] = relations(admitted.cache, scores)
-    inferred = inferred_pairs(**pairs)
+    if method == "auto":
+        model = Auto(scores, pairs.get("copy"), also)
+        grouping, searchable = model.inferred(**parameters), vector_model_of(model)
+        del model  # Its graph is large.
+    else:  # The papers' methods stay as they were published, copies and all.
+        grouping, searchable = METHODS[method](scores).group(**parameters), None
+    inferred = inferred_pairs(**{"copy": grouping.copies} | pairs)
 
-    grouping = run_method(method, scores, constraints(decided, inferred, scores.size, method), parameters)
+    grouping = constrained(grouping, constraints(decided, inferred, scores.size, method), scores)
     grouping = replace(grouping, labels=numbered(grouping.labels, ids))
     run = replace(
         admitted.run, method=method, parameters=grouping.parameters, original_rule=original_rule,
-        threshold=grouping.threshold, leniency=grouping.leniency, sets_first=grouping.sets_first,
+        sets_first=grouping.sets_first, also=[system.name for system in also],
     )  # fmt: skip
     turns = original_turns(marked, rows_by_key[marked[:, 0]], scores.size)
     verdicts = songs_table(run, collection.songs, scores, grouping, inferred, turns)
@@ -237,6 +261,8 @@ def _solved(
         inferred,
         admitted.sources,
         admitted.vectors,
+        also,
+        searchable,
     )
 
 

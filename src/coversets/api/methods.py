@@ -2,18 +2,14 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import psutil
 
-from coversets.core.collection import Grouping, Known
 from coversets.core.errors import InputError, OptionError
 from coversets.core.method import Method, Parameters
-from coversets.core.scores import Scores
 from coversets.linking.method import Auto
 from coversets.methods.communities import Components, Modularity, Triangles, TrianglesMargin
-from coversets.methods.constraints import constrained
 from coversets.methods.kmedoids import KMedoids
 from coversets.methods.linkage import Complete, Single, Upgma, Wpgma
 from coversets.methods.spectral import Scn, Spectral
@@ -68,10 +64,3 @@ def check_fits(name: str, size: int) -> None:
             f"{name} needs about {needed / 2**30:,.1f} GiB for {size:,} songs, and {available / 2**30:,.1f} GiB "
             f"are free; these methods fit: {', '.join(fitting)}"
         )
-
-
-def run_method(name: str, scores: Scores, known: Known, parameters: Parameters) -> Grouping:
-    if name == "auto":
-        return Auto(scores, known).group(**parameters)
-    grouping = METHODS[name](scores).group(**parameters)
-    return replace(grouping, labels=constrained(grouping.labels, known, scores), unconstrained=grouping.labels)

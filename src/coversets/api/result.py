@@ -95,11 +95,7 @@ class Result:
         return self.largest_sets("covers") + self.largest_sets("copies")
 
     def largest_sets(self, kind: str, count: int | None = None) -> list[CoverSet]:
-        songs = (
-            self.songs.filter(pl.col("set_kind") == kind)
-            if "set_kind" in self.songs
-            else self.songs[: None if kind == "covers" else 0]
-        )
+        songs = self.songs.filter(set_kind=kind)
         sizes = songs["set"].drop_nulls().value_counts().sort("count", "set", descending=[True, False])[:count]
         grouped = (
             sizes.join(songs, "set", maintain_order="left_right")
@@ -146,6 +142,7 @@ class Result:
             "coversets": version("coversets"),
             "input": collection.description,
             "audio_root": collection.audio_root and str(collection.audio_root),
+            "also": run.also,
             "method": run.method,
             "parameters": grouping.parameters,
             "top": top,

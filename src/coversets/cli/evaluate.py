@@ -40,6 +40,7 @@ def say_measures(measures: dict[str, Any]) -> None:
     has_sets, unlisted = measures["f"] is not None, measures["queries_with_no_cover_listed"]
     rows = [
         ["MAP", figure(measures["map"]), f"the input's own: {figure(measures['input_map'])}" if has_sets else ""],
+        *([f"MAP of {name} alone", figure(value), ""] for name, value in (measures["also_map"] or {}).items()),
         ["MRR", figure(measures["mrr"]), ""],
         [
             "Mean rank of the first cover",

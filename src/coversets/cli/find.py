@@ -37,6 +37,10 @@ def find(
     ids: options.Ids = None,
     columns: options.Columns = None,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="Matches per song in ranking.csv.")] = TOP,
+    also: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[KIND=]FILE", help="Another system's scores for the same songs. May be repeated."),
+    ] = None,
     known: Annotated[Path | None, typer.Option(metavar="FILE", help="Pairs to obey: a table of a,b,same.")] = None,
     originals: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A list of songs that are their set's original.")
@@ -74,7 +78,7 @@ def find(
     minimum = [] if min_probability is None else [f"min_probability={min_probability}"]
     result = coversets.find(
         inputs, kind=kind, method=method, ids=ids, columns=columns,
-        known=known, originals=originals, add=add, scorer=scorer,
+        also=list(map(_with_kind, also or [])), known=known, originals=originals, add=add, scorer=scorer,
         metric=metric, original=original,
         exclude=exclude or (), array=array, frame_rate=frame_rate, max_minutes=max_minutes, exhaustive=exhaustive,
         output=output, top=top, report=not no_report, command=_next_command(), jobs=jobs, cluster=cluster,
@@ -82,6 +86,13 @@ def find(
     )  # fmt: skip
     _say_summary(result)
     say(f"Results are in {output}" + ("" if no_report else f": open {output / REPORT}"))
+
+
+def _with_kind(text: str) -> Path | tuple[Path, str]:
+    from coversets.inputs.loaded import KINDS
+
+    kind, _, path = text.partition("=")
+    return (Path(path), kind) if kind in KINDS and path else Path(text)
 
 
 def _next_command() -> str:
@@ -98,6 +109,8 @@ def _next_command() -> str:
 
 def _say_summary(result: "Result") -> None:
     say(f"Read {result.collection.description}.")
+    if also := result.outcome.run.also:
+        say(f"Combined it with {', '.join(also)}.")
     if (method := result.outcome.run.method) != "auto":
         used = {
             key: f"{value:.6g}" if isinstance(value, float) else value
@@ -111,8 +124,7 @@ def _say_summary(result: "Result") -> None:
     lone = counted(sets.null_count(), "lone song")
     say(f"Found {counted(set_count, 'set')} holding {counted(sets.count(), 'song')}, and {lone}.")
     covers, copies = (result.largest_sets(kind, count) for kind, count in _SETS_SHOWN.items())
-    has_copies = "duplicate_of" in result.songs
-    copy_of = dict(result.songs.select("id", "duplicate_of").drop_nulls().iter_rows()) if has_copies else {}
+    copy_of = dict(result.songs.select("id", "duplicate_of").drop_nulls().iter_rows())
     for cover_set in covers:
         _say_set(cover_set, copy_of)
     if copies:

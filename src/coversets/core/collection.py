@@ -9,8 +9,6 @@ import polars as pl
 from coversets.core.graph import Graph, components, owners, starts_of
 from coversets.core.scores import Scores
 
-_LARGEST_CLIQUE = 200
-
 
 @dataclass(frozen=True)
 class Collection:
@@ -36,15 +34,6 @@ class Known:
         broken = groups[self.different[groups[self.different[:, 0]] == groups[self.different[:, 1]], 0]]
         allowed = pairs[~np.isin(groups[pairs[:, 0]], broken) & (pairs[:, 0] != pairs[:, 1])]
         return Known(np.unique(np.sort(np.concatenate([self.same, allowed])), axis=0), self.different)
-
-    def with_implied_pairs(self, size: int) -> "Known":
-        """If a is b and b is c, then a is c. Very large groups keep just the pairs that were given."""
-        if not len(self.same):
-            return self
-        groups = components(size, *self.same.T)
-        groups = np.where(np.bincount(groups)[groups] <= _LARGEST_CLIQUE, groups, size + np.arange(size))
-        implied = np.stack(pairs_within(groups), axis=1)
-        return Known(np.unique(np.sort(np.concatenate([self.same, implied])), axis=0), self.different)
 
     def with_different(self, pairs: np.ndarray, size: int) -> "Known":
         """Add these, but for any that are known to be one song."""
@@ -82,11 +71,8 @@ class Grouping:
     order: Scores | None = None
     sets_first: bool = True
     parameters: dict[str, object] = field(default_factory=dict)
-    # To form some of the sets again: how links became sets, or with no links, the sets before known pairs.
-    threshold: float = 0.5
-    leniency: float = 0.0
-    saturation: np.ndarray | None = None
-    unconstrained: np.ndarray | None = None
+    copies: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int64))  # Pairs that are one recording.
+    inferred: "Grouping | None" = None  # What the method found, before known pairs had a say.
 
 
 def members_of(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

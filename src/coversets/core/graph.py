@@ -117,6 +117,12 @@ def owners(starts: np.ndarray) -> np.ndarray:
     return np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
 
 
+def entries_of(starts: np.ndarray, songs: np.ndarray) -> np.ndarray:
+    """The entries of these songs' lists, one list after another."""
+    lengths = starts[songs + 1] - starts[songs]
+    return np.repeat(starts[songs] - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+
+
 def components(size: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """A label per song, equal where a chain of these pairs joins them."""
     edges = scipy.sparse.coo_array((np.ones(len(first), bool), (first, second)), shape=(size, size))

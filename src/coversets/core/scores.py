@@ -25,6 +25,7 @@ _PORTABLE_BYTES = 1 << 30  # A larger matrix is quicker to search where it lies 
 class Scores(ABC):
     size: int
     complete = True  # Whether `rows` knows more than `nearest` does.
+    is_computed = False  # Whether we work the scores out from vectors, rather than being given them.
     is_portable = True  # Whether every worker of a cluster can be sent a copy.
     trusted_depth = 1_000_000  # How far the lists are the true nearest, where that is known.
     top_similarity: float | None = None
@@ -49,6 +50,10 @@ class Scores(ABC):
         if self._deepest is None or self._deepest[0] < depth:
             self._deepest = depth, self._search(depth)
         return self._deepest[1].head(depth)
+
+    def recomputed(self, songs: np.ndarray) -> "Scores":
+        """For computed scores: those of some songs, as if there were no others."""
+        raise NotImplementedError
 
     def adopt(self, depth: int, graph: Graph) -> None:
         """Take lists that were found before."""

@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 
 from coversets.core.collection import Grouping, Links
-from coversets.core.evidence import inferred_probabilities
 from coversets.core.graph import Graph, owners
 from coversets.core.layout import VERDICT_COLUMNS
 from coversets.core.scores import ListScores
@@ -13,8 +12,7 @@ from coversets.library.outcome import constraints, numbered, original_turns, son
 from coversets.library.saved import SavedRun, amended
 from coversets.library.saving import links_of
 from coversets.library.set_ids import lasting_set_ids
-from coversets.linking.regroup import regrouped
-from coversets.methods.constraints import constrained
+from coversets.linking.settling import constrained
 
 
 def amend(saved: SavedRun, keys: np.ndarray) -> None:
@@ -22,8 +20,9 @@ def amend(saved: SavedRun, keys: np.ndarray) -> None:
     rows = saved.rows_of_keys(keys)
     if not len(rows := rows[rows >= 0]):
         return
-    scope = _with_their_sets(saved, rows)
-    scope = _with_their_sets(saved, np.r_[scope, _kept_out(saved, scope)])
+    scope = np.unique(rows)
+    while len(wider := saved.groups_of(_with_their_sets(saved, scope))) > len(scope):
+        scope = wider
     verdicts = _verdicts(saved, scope)
 
     everyone = saved.songs()["set"]
@@ -39,18 +38,6 @@ def amend(saved: SavedRun, keys: np.ndarray) -> None:
 def _with_their_sets(saved: SavedRun, rows: np.ndarray) -> np.ndarray:
     sets = saved.songs(rows)["set"].drop_nulls().unique()
     return np.unique(np.concatenate([rows, *map(saved.members, sets)]))
-
-
-def _kept_out(saved: SavedRun, rows: np.ndarray) -> np.ndarray:
-    """The songs that would join these if nothing stood in the way, as an earlier decision may have."""
-    if "links" in saved:
-        links = links_of(*saved.take_groups("links", rows))
-        return links.matches[
-            inferred_probabilities(links.probabilities, links.evidence.values()) >= saved.run.threshold
-        ]
-    matches = saved.take_groups("lists", rows)[1]["match"].to_numpy()
-    theirs, ours = (saved.take("state", songs)["unconstrained"].to_numpy() for songs in (matches, rows))
-    return matches[np.isin(theirs, ours)]
 
 
 def _verdicts(saved: SavedRun, scope: np.ndarray) -> pl.DataFrame:
@@ -74,13 +61,17 @@ def _verdicts(saved: SavedRun, scope: np.ndarray) -> pl.DataFrame:
     inferred = inferred.filter(pl.min_horizontal("a", "b") >= 0)
     known = constraints(decided, inferred, size, run.method)
 
-    if "links" in saved:
+    labels, links = np.unique(state["group"].to_numpy(), return_inverse=True)[1], None
+    if "links" in saved:  # The songs outside come last, and stay apart. They count against a lone song's confidence.
         links = links_of(*saved.take_groups("links", scope))
-        links = Links(links.starts, places(links.matches).astype(np.int32), links.probabilities, links.evidence)
-        labels, confidence = regrouped(links, state["saturation"].to_numpy(), known, run.threshold, run.leniency)
-    else:
-        unconstrained = np.unique(state["unconstrained"].to_numpy(), return_inverse=True)[1]
-        labels, confidence = constrained(unconstrained, known, scores), None
+        outside = np.setdiff1d(links.matches, scope)
+        matches = np.where(
+            np.isin(links.matches, scope), places(links.matches), size + outside.searchsorted(links.matches)
+        )
+        links = Links(np.pad(links.starts, (0, len(outside)), "edge"), matches.astype(np.int32), links.probabilities)
+        labels = np.r_[labels, size + np.arange(len(outside))]
+    grouping = constrained(Grouping(labels, links), known, scores)
+    labels, confidence = grouping.labels[:size], None if grouping.confidence is None else grouping.confidence[:size]
     marked = decisions.marked_originals(saved.store)
     turns = original_turns(marked, places(saved.rows_of_keys(marked[:, 0])), size)
     return songs_table(run, songs, scores, Grouping(numbered(labels, songs["id"]), None, confidence), inferred, turns)

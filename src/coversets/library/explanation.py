@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from coversets.core.evidence import SCORE, inferred_probabilities, log_odds_of
+from coversets.core.evidence import NEIGHBOURS, SCORE, SOUND, log_odds_of
 from coversets.library.saved import SavedRun
 
 _REASONS = {
@@ -48,61 +48,84 @@ class Explanation:
 
 def explanation(saved: SavedRun, a: int, b: int) -> Explanation:
     """Explain the pair of these rows."""
-    songs, settled = saved.songs(np.array([a, b])), _settled_pairs(saved)
+    songs = saved.songs(np.array([a, b]))
     same_set = songs["set"][0] is not None and songs["set"][0] == songs["set"][1]
-    steps = _likeliest_chain(saved, saved.members(songs["set"][0]), a, b, settled) if same_set else []
-    evidence, probability = _weighed(saved, a, b)
+    members = np.concatenate([[a, b], *map(saved.members, songs["set"].drop_nulls().unique())])
+    settled = _settled_pairs(saved, members)
+    steps = _likeliest_chain(saved, np.unique(members), a, b, settled) if same_set else []
+    set_of = dict(zip(members.tolist(), saved.songs(members)["set"], strict=True))
+    joined = [(x, y) for (x, y), (same, _) in settled.items() if same and set_of[x] and set_of[x] == set_of[y]]
+    ours, theirs = _joined_to(a, joined), _joined_to(b, joined)
+    evidence, probability = _weighed(saved, *(({a}, {b}) if b in ours else (ours, theirs)), a, b)
     if (verdict := settled.get((min(a, b), max(a, b)))) and verdict[0] == same_set:
         evidence, probability = [verdict[1], *evidence], float(verdict[0])
-    elif steps and all(strength == 1 for _, _, strength in steps):
+    elif b in ours:
         evidence, probability = [Evidence("chain", None, "each link of the path is settled"), *evidence], 1.0
+    elif not same_set and any(not same and {*pair} & ours and {*pair} & theirs for pair, (same, _) in settled.items()):
+        evidence, probability = [Evidence("chain", None, "they are one with songs that differ"), *evidence], 0.0
     elif probability is None:  # As in the ranking.
         probability = float(np.prod(songs["confidence"].to_numpy())) if same_set else 0.0
+        if same_set and "links" in saved:
+            weight = round(float(log_odds_of(np.array([probability]), np.float64)[0]), 3)
+            evidence.append(Evidence(NEIGHBOURS, weight, "each has links to the rest of their set"))
     has_links = "links" in saved
     ids = saved.take("songs", np.array([a, *(end for _, end, _ in steps)]))["id"]
     path = [
         Link(ids[place], ids[place + 1], round(strength, 6) if has_links else None)
         for place, (_, _, strength) in enumerate(steps)
     ]
-    return Explanation(
-        songs["id"][0], songs["id"][1], same_set, round(probability, 6) if has_links else None, evidence, path
-    )
+    shown = round(probability, 6) if has_links else None
+    return Explanation(songs["id"][0], songs["id"][1], same_set, shown, evidence, path)
 
 
-def _settled_pairs(saved: SavedRun) -> dict[tuple[int, int], tuple[bool, Evidence]]:
-    """The pairs that are not left to the scores, by their rows in order. The user's word comes last, and stands."""
+def _joined_to(song: int, pairs: list[tuple[int, int]]) -> set[int]:
+    """The songs that a chain of these pairs joins to this one."""
+    found, count = {song}, 0
+    while len(found) > count:
+        count = len(found)
+        found.update(*(pair for pair in pairs if found.intersection(pair)))
+    return found
+
+
+def _settled_pairs(saved: SavedRun, songs: np.ndarray) -> dict[tuple[int, int], tuple[bool, Evidence]]:
+    """The pairs of these songs that are not left to the scores, by their rows in order. The user's word stands."""
+    inside = set(songs.tolist())
     settled = {
         (min(a, b), max(a, b)): (_REASONS[reason][0], Evidence(reason, None, _REASONS[reason][1]))
-        for a, b, reason in saved.read("inferred").rows()
+        for a, b, reason in saved.read("inferred").filter(pl.col("a").is_in(inside), pl.col("b").is_in(inside)).rows()
     }
     for _, a, b, same in saved.decisions_in_force():
         settled[a, b] = (
             same,
             Evidence("decision", None, f"you decided that they are {'one song' if same else 'different'}"),
         )
-    return settled
+    return {pair: verdict for pair, verdict in settled.items() if inside.issuperset(pair)}
 
 
-def _weighed(saved: SavedRun, a: int, b: int) -> tuple[list[Evidence], float | None]:
-    """The pair's evidence, and what it adds up to if the pair was a candidate."""
-    detail = _standing(saved, a, b)
-    link = saved.take_groups("links", np.array([a]))[1].filter(match=b) if "links" in saved else None
-    if link is None or link.is_empty():
-        return [Evidence(SCORE, None if link is None else 0.0, detail)], None
-    probability, pieces = _probabilities(link), link.drop("match", "probability").to_dict()
-    weights = {name: float(piece[0]) for name, piece in pieces.items()} or {SCORE: float(log_odds_of(probability)[0])}
-    evidence = [Evidence(name, round(weight, 3), detail) for name, weight in weights.items()]
-    if pieces and probability[0] == link["probability"][0]:
-        rest = math.log(probability[0] / (1 - probability[0])) - sum(weights.values())
-        evidence.append(
-            Evidence("neighbours", round(rest, 3), "what the songs around them, and the whole collection, add")
-        )
-    return evidence, float(probability[0])
-
-
-def _probabilities(links: pl.DataFrame) -> np.ndarray:
-    pieces = (column.to_numpy() for column in links.drop("match", "probability"))
-    return inferred_probabilities(links["probability"].to_numpy(), pieces)
+def _weighed(saved: SavedRun, ours: set[int], theirs: set[int], a: int, b: int) -> tuple[list[Evidence], float | None]:
+    """The evidence of the best link between two groups that are each one song, and its probability."""
+    if "links" not in saved:
+        return [Evidence(SCORE, None, _standing(saved, a, b))], None
+    starts, links = saved.take_groups("links", songs := np.array(sorted(ours)))
+    if not len(slots := np.flatnonzero(np.isin(links["match"].to_numpy(), list(theirs)))):
+        return [Evidence(SCORE, 0.0, _standing(saved, a, b))], None
+    slot = int(slots[links["probability"].to_numpy()[slots].argmax()])
+    weights = links.row(slot, named=True)
+    ends, probability = (
+        (int(songs[starts.searchsorted(slot, "right") - 1]), weights.pop("match")),
+        weights.pop("probability"),
+    )
+    detail, total = _standing(saved, *ends), float(log_odds_of(np.array([probability]), np.float64)[0])
+    if ends != (a, b):
+        detail = "by {} and {}: ".format(*saved.take("songs", np.array(ends))["id"]) + detail
+    evidence = [
+        Evidence(name, round(weight, 3), detail if name in (SCORE, SOUND) else "what this system adds")
+        for name, weight in (weights or {SCORE: total}).items()
+    ]
+    if weights:
+        rest = round(total - sum(weights.values()), 3)
+        evidence.append(Evidence(NEIGHBOURS, rest, "what the songs around them, and the whole collection, add"))
+    return evidence, probability
 
 
 def _standing(saved: SavedRun, a: int, b: int) -> str:
@@ -128,7 +151,7 @@ def _likeliest_chain(
     starts, table = saved.take_groups("links" if "links" in saved else "lists", members)
     owners, matches = np.repeat(members, np.diff(starts)), table["match"].to_numpy()
     places = np.arange(len(table)) - np.repeat(starts[:-1], np.diff(starts))
-    strengths = _probabilities(table) if "links" in saved else 1 / (2 + places)
+    strengths = table["probability"].to_numpy() if "links" in saved else 1 / (2 + places)
     is_inside, inside = np.isin(matches, members), set(members.tolist())
     edges = list(zip(*(array[is_inside].tolist() for array in (owners, matches, strengths)), strict=True))
     edges = [edge for edge in edges if (min(edge[:2]), max(edge[:2])) not in settled]

@@ -148,32 +148,28 @@ def _result(
     sets = catalogue["set"].cast(pl.Int64)
     if (files := _matching_files(store, catalogue)) is None:
         scores = scores or ListScores(Graph.from_pairs(size, *np.zeros((3, 0))))
-        grouping, inferred = Grouping(labels, unconstrained=labels), inferred_pairs()
+        grouping, inferred = Grouping(labels), inferred_pairs()
         songs = ids.to_frame().hstack(songs_table(run, ids.to_frame(), scores, grouping, inferred, None))
         return run, Collection(ids.to_frame(), scores, run.description), grouping, songs.with_columns(sets), inferred
     ends, facts = (files.ranking["query"].to_numpy(), files.ranking["match"].to_numpy()), read_run(files.folder)
     run = replace(run, description=facts.get("input", run.description), method=facts.get("method", "auto"))
     scores = scores or ListScores(Graph.from_pairs(size, *ends, files.ranking["distance"].to_numpy()))
-    grouping = Grouping(labels, unconstrained=labels)
+    grouping = Grouping(labels)
     if files.ranking["probability"].count():
         both = np.concatenate(ends), np.concatenate(ends[::-1]), -np.tile(files.ranking["probability"].to_numpy(), 2)
         graph = Graph.from_pairs(size, *both)
         links = Links(graph.starts, graph.matches, -graph.distances.astype(np.float32))
-        grouping = Grouping(labels, links, saturation=np.zeros(size, np.float32))
-    songs = files.songs.with_columns(
+        grouping = Grouping(labels, links)
+    songs = files.songs
+    if "set_kind" not in songs:  # Only recordings had copies.
+        songs = songs.with_columns(duplicate_of=None, set_kind=pl.when(sets.is_not_null()).then(pl.lit("covers")))
+    songs = songs.with_columns(
         ids, sets, pl.col("confidence").cast(pl.Float32, strict=False), pl.col("is_original") == "1",
-        pl.col("^duplicate_of$").cast(ids.dtype, strict=False),
+        pl.col("duplicate_of").cast(ids.dtype, strict=False),
     )  # fmt: skip
-    copies = np.column_stack(
-        [np.arange(size), rows_of(songs.get_column("duplicate_of", default=ids[:0].extend_constant(None, size)), ids)]
-    )
-    return (
-        run,
-        Collection(ids.to_frame(), scores, run.description),
-        grouping,
-        songs,
-        inferred_pairs(copy=copies[copies[:, 1] >= 0]),
-    )
+    copies = np.column_stack([np.arange(size), rows_of(songs["duplicate_of"], ids)])
+    inferred = inferred_pairs(copy=copies[copies[:, 1] >= 0])
+    return run, Collection(ids.to_frame(), scores, run.description), grouping, songs, inferred
 
 
 def _matching_files(store: Store, catalogue: pl.DataFrame) -> SavedResult | None:

@@ -23,7 +23,8 @@ from coversets.library.list_union import united
 from coversets.library.outcome import Outcome
 from coversets.library.registry import Registry
 from coversets.library.saved import SavedRun
-from coversets.library.saving import saved_graph, saved_vectors
+from coversets.library.saved_scores import saved_graph
+from coversets.library.saving import saved_vectors
 from coversets.library.settings import Run
 from coversets.library.store import Store
 from coversets.linking.surprise import DEPTH

@@ -1,5 +1,6 @@
 """All that a run has found, and the table of songs that follows from its sets."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,8 @@ from coversets.core.graph import components
 from coversets.core.scores import Scores
 from coversets.library.decisions import Decision, ends_of
 from coversets.library.settings import Run
+from coversets.library.vector_model import VectorModel
+from coversets.linking.combination import System
 from coversets.originals.choice import BASES, likely_originals
 from coversets.originals.copies import representatives
 
@@ -28,12 +31,17 @@ class Outcome:
     inferred: pl.DataFrame
     sources: pl.DataFrame | None = None  # For recordings and embeddings: each song's `digest`, and maybe more.
     vectors: np.ndarray | None = None  # Embeddings as they were given.
+    also: Sequence[System] = ()
+    vector_model: VectorModel | None = None
 
 
 def inferred_pairs(**by_reason: np.ndarray) -> pl.DataFrame:
     """The table of inferred pairs, from arrays of (pairs, 2). The reasons are `presumed`, `copy` and `medley`."""
-    rows = [(a, b, reason) for reason, pairs in by_reason.items() for a, b in pairs.tolist()]
-    return pl.DataFrame(rows, {"a": pl.Int64, "b": pl.Int64, "reason": pl.String}, orient="row")
+    pairs = np.concatenate([np.zeros((0, 2), np.int64), *by_reason.values()])
+    reasons = np.repeat(np.arange(len(by_reason)), [len(each) for each in by_reason.values()]).astype(np.uint32)
+    return pl.DataFrame(
+        {"a": pairs[:, 0], "b": pairs[:, 1], "reason": pl.Series(list(by_reason), dtype=pl.String)[reasons]}
+    )
 
 
 def pairs_for(inferred: pl.DataFrame, reason: str) -> np.ndarray:
@@ -68,8 +76,12 @@ def songs_table(
 ) -> pl.DataFrame:
     """The columns of `sets.csv` that the sets decide, from `set` on. A set's number is its label plus 1."""
     labels, size, copy_of = grouping.labels, len(songs), None
-    if run.reading is not None:
-        copy_of = representatives(components(size, *pairs_for(inferred, "copy").T), labels, songs, turns)
+    if len(copies := pairs_for(inferred, "copy")):
+        rows, copy_of = np.unique(copies), np.arange(size)
+        recordings = components(len(rows), *rows.searchsorted(copies).T)
+        copy_of[rows] = rows[
+            representatives(recordings, labels[rows], songs[rows], None if turns is None else turns[rows])
+        ]
     originals = likely_originals(labels, scores, songs, run.original_rule, copy_of, turns)
     is_set = np.bincount(labels) > 1
     confidence = np.full(size, np.nan, np.float32) if grouping.confidence is None else grouping.confidence
@@ -79,11 +91,15 @@ def songs_table(
         pl.Series("is_original", originals.is_original),
         pl.Series("original_basis", [basis or None for basis in BASES]).gather(originals.basis),
     ]
-    if copy_of is not None:
-        is_copy = copy_of != np.arange(size)
-        kinds = is_set * np.where(np.bincount(labels, ~is_copy) > 1, 1, 2)
-        columns.append(songs["id"].gather(copy_of).alias("duplicate_of").set(pl.Series(~is_copy), None))
-        columns.append(pl.Series("set_kind", [None, "covers", "copies"]).gather(kinds[labels]))
+    is_copy = np.zeros(size, bool) if copy_of is None else copy_of != np.arange(size)
+    kinds = is_set * np.where(np.bincount(labels, ~is_copy) > 1, 1, 2)
+    duplicate_of = (
+        songs["id"].clear(size) if copy_of is None else songs["id"].gather(copy_of).set(pl.Series(~is_copy), None)
+    )
+    columns += [
+        duplicate_of.alias("duplicate_of"),
+        pl.Series("set_kind", [None, "covers", "copies"]).gather(kinds[labels]),
+    ]
     return pl.DataFrame(columns)
 
 

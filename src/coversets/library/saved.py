@@ -21,7 +21,8 @@ class SavedRun:
     """By default the last one. Its tables have a row per song, but for these:
 
     - `lists`, `links`, `order` and `vectors` have several, which a table of `starts` shares out.
-    - `ids` and `members` are sorted indexes of the rows, and `rows` has one for each key.
+    - `ids`, `members` and `groups` are sorted indexes of the rows, and `rows` has one for each key. A group is a set as
+      the method inferred it, and `links` are likewise as they were before known pairs had a say.
     - `inferred` has the pairs that the run took as settled, apart from the user's decisions.
     - `amendments` replaces rows of `songs`, after decisions that came later.
     """
@@ -97,6 +98,12 @@ class SavedRun:
         rows, amendments = self.amendments()
         found = self.store.tables.matching(self._named("members"), set_id)["row"].to_numpy()
         return np.union1d(np.setdiff1d(found, rows), rows[amendments["set"].eq_missing(set_id).to_numpy()])
+
+    def groups_of(self, rows: np.ndarray) -> np.ndarray:
+        """These songs, and all that the method itself put in a set with one of them."""
+        groups = self.take("state", rows)["group"].unique()
+        found = (self.store.tables.matching(self._named("groups"), group)["row"].to_numpy() for group in groups)
+        return np.unique(np.concatenate([rows, *found]))
 
     def rows_of_keys(self, keys: np.ndarray) -> np.ndarray:
         """-1 for a song that is not in this result."""

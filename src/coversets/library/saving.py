@@ -1,5 +1,6 @@
 """Putting an outcome into a library, and getting it back."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +14,14 @@ from coversets.core.scores import ListScores, Scores
 from coversets.library.changes import note_reported
 from coversets.library.outcome import Outcome, constraints, labels_of
 from coversets.library.saved import SavedRun
+from coversets.library.saved_scores import save_graph, save_space, saved_graph, saved_space
 from coversets.library.set_ids import lasting_set_ids
 from coversets.library.settings import Run
 from coversets.library.store import Store
-from coversets.linking.regroup import constrained_links
+from coversets.library.vector_model import save_vector_model, saved_vector_model
+from coversets.linking.combination import System
+from coversets.linking.settling import settled
 from coversets.neighbours.embeddings import EmbeddingScores
-from coversets.neighbours.space import Space
 
 
 def save_scores(store: Store, outcome: Outcome, top: int) -> None:
@@ -27,24 +30,24 @@ def save_scores(store: Store, outcome: Outcome, top: int) -> None:
     lists = scores.nearest(max(top, outcome.run.depth or scores.size))
     if isinstance(scores, EmbeddingScores):
         saved.write_groups("vectors", scores.starts, values=outcome.vectors)
-        space = scores.space
-        saved.write(
-            "space",
-            pl.DataFrame(
-                {"vector": np.vstack([space.centre, space.directions]), "shrinkage": np.r_[0, space.shrinkage]}
-            ),
-        )
+        save_space(saved, "space", scores.space)
+        if outcome.vector_model is not None:
+            save_vector_model(saved, outcome.vector_model)
     elif scores.complete:
         lists = _with_ranked_pairs(lists, scores, scores, grouping, top)
-    _save_graph(saved, "lists", lists)
+    save_graph(saved, "lists", lists)
     if (order := grouping.order) is not None and order is not scores:
-        _save_graph(saved, "order", _with_ranked_pairs(order.nearest(top), order, scores, grouping, top))
-    if (links := grouping.links) is not None:
+        save_graph(saved, "order", _with_ranked_pairs(order.nearest(top), order, scores, grouping, top))
+    for place, system in enumerate(outcome.also):
+        save_graph(saved, f"also {place}", system.lists(scores.size, top))
+    inferred = grouping.inferred or grouping
+    if (links := inferred.links) is not None:
         saved.write_groups(
             "links", links.starts, match=links.matches, probability=links.probabilities, **links.evidence
         )
-    state = {"key": outcome.keys, "saturation": grouping.saturation, "unconstrained": grouping.unconstrained}
-    saved.write("state", pl.DataFrame({name: values for name, values in state.items() if values is not None}))
+    saved.write("state", pl.DataFrame({"key": outcome.keys, "group": inferred.labels}))
+    grouped = np.flatnonzero(np.bincount(inferred.labels)[inferred.labels] > 1).astype(np.int32)
+    saved.write("groups", pl.DataFrame({"group": inferred.labels[grouped], "row": grouped}).sort("group", "row"))
     saved.write("rows", pl.DataFrame({"row": outcome.rows_by_key}))
     saved.write("ids", outcome.songs.select("id").with_row_index("row").select("id", "row").sort("id"))
     saved.write("inferred", outcome.inferred)
@@ -87,32 +90,16 @@ def _with_ranked_pairs(lists: Graph, values: Scores, scores: Scores, grouping: G
     return Graph.from_pairs(lists.size, *map(np.concatenate, (queries, matches, distances)))
 
 
-def _save_graph(saved: SavedRun, table: str, graph: Graph) -> None:
-    saved.write_groups(table, graph.starts, match=graph.matches, distance=graph.distances)
-
-
-def saved_graph(saved: SavedRun, table: str = "lists") -> Graph:
-    starts, lists = saved.read_groups(table)
-    matches, distances = (lists[name].to_numpy(writable=True) for name in ("match", "distance"))
-    return Graph(starts, matches, distances, np.zeros(len(starts) - 1, bool))
-
-
 def saved_vectors(saved: SavedRun) -> tuple[np.ndarray, np.ndarray]:
     """The embeddings as they were given, and where each song's start."""
     starts, vectors = saved.read_groups("vectors")
     return vectors["values"].to_numpy(), starts
 
 
-def saved_space(saved: SavedRun) -> Space:
-    table = saved.read("space")
-    vectors = table["vector"].to_numpy()
-    return Space(saved.run.metric or "auto", vectors[0], vectors[1:], table["shrinkage"].to_numpy()[1:])
-
-
 def embedding_scores(saved: SavedRun, vectors: np.ndarray, starts: np.ndarray) -> EmbeddingScores:
     """The scores of a run's own vectors, with the lists that it found."""
     space = saved_space(saved)
-    scores = EmbeddingScores(space.placed(vectors), space, starts)
+    scores = EmbeddingScores(space.placed(vectors), space, starts, vectors)
     graph = saved_graph(saved)
     scores.adopt(max(saved.run.depth or 0, int(graph.lengths.min())), graph)
     return scores
@@ -136,19 +123,25 @@ def saved_outcome(saved: SavedRun) -> Outcome:
         scores.top_similarity = run.top_similarity
     if "links" in saved:
         links = links_of(*saved.read_groups("links"))
-    if links is not None and "amendments" in saved:
-        links = constrained_links(links, constraints(decided, inferred, len(songs), run.method))
-    saturation, unconstrained = (
-        state[name].to_numpy() if name in state else None for name in ("saturation", "unconstrained")
-    )
-    grouping = Grouping(
-        labels_of(songs), links, songs["confidence"].to_numpy(writable=True) if links else None,
-        ListScores(saved_graph(saved, "order")) if "order" in saved else None, run.sets_first, run.parameters,
-        saturation=saturation, unconstrained=unconstrained,
-    )  # fmt: skip
+    order = ListScores(saved_graph(saved, "order")) if "order" in saved else None
+    found = Grouping(state["group"].to_numpy(writable=True), links, None, order, run.sets_first, run.parameters)
+    grouping = replace(found, labels=labels_of(songs), inferred=found)
+    if links is not None:
+        known = constraints(decided, inferred, len(songs), run.method)
+        grouping = replace(
+            grouping, links=settled(links, known), confidence=songs["confidence"].to_numpy(writable=True)
+        )
     audio_root = Path(run.root) if run.root and run.kind == "audio" else None
     described = songs.drop(VERDICT_COLUMNS, strict=False)
     collection = Collection(described, scores, run.description, saved.read("skipped").rows(), audio_root)
     keys, rows_by_key = state["key"].to_numpy(), saved.read("rows")["row"].to_numpy()
     sources = saved.read("sources") if "sources" in saved else None
-    return Outcome(run, collection, grouping, songs, keys, rows_by_key, decided, inferred, sources, vectors)
+    return Outcome(
+        run, collection, grouping, songs, keys, rows_by_key, decided, inferred, sources, vectors,
+        [_saved_system(saved, place) for place in range(len(run.also))], saved_vector_model(saved),
+    )  # fmt: skip
+
+
+def _saved_system(saved: SavedRun, place: int) -> System:
+    lists = ListScores(saved_graph(saved, f"also {place}"))
+    return System(saved.run.also[place], lists, np.arange(lists.size), lists)

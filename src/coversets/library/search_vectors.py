@@ -1,4 +1,4 @@
-"""Searching a library of embeddings. The queries join its graph for the link model, but do not meet each other."""
+"""Searching a library of embeddings. Each query is scored alone, by what the link model believes of the library."""
 
 from typing import Any
 
@@ -6,23 +6,42 @@ import numpy as np
 import polars as pl
 
 from coversets.core.errors import InputError
-from coversets.core.graph import Graph
-from coversets.core.scores import ListScores
+from coversets.core.graph import entries_of, starts_of
 from coversets.inputs.sources import load_embeddings
+from coversets.library.outcome import pairs_for
 from coversets.library.saved import SavedRun
-from coversets.library.saving import embedding_scores, saved_vectors
+from coversets.library.saved_scores import saved_space
+from coversets.library.saving import embedding_scores, links_of, saved_vectors
+from coversets.library.vector_model import saved_vector_model, vector_model_of
 from coversets.linking.method import Auto
-from coversets.linking.surprise import depth_for
-from coversets.neighbours.embeddings import EmbeddingScores
+from coversets.linking.newcomer import Newcomers
+from coversets.linking.surprise import DEPTH
+from coversets.neighbours.embeddings import WHOLE_ROWS_UP_TO, EmbeddingScores
+from coversets.runtime import blas, tasks
 
 
 class VectorSearch:
     def __init__(self, saved: SavedRun) -> None:
-        self.songs, self._scores = (
+        self.songs, (vectors, starts), space = (
             saved.read("songs").select("id", "set"),
-            embedding_scores(saved, *saved_vectors(saved)),
+            saved_vectors(saved),
+            saved_space(saved),
         )
-        self._depth = depth_for(len(self.songs))
+        self._scores = self._modelled = EmbeddingScores(space.placed(vectors), space, starts)
+        if (model := saved_vector_model(saved)) is not None:
+            links, copies = links_of(*saved.read_groups("links")), pairs_for(saved.read("inferred"), "copy")
+        else:
+            is_small = len(vectors) <= WHOLE_ROWS_UP_TO  # The model then wants whole rows, and no stored lists.
+            auto = Auto(
+                EmbeddingScores.of(vectors, space.metric, starts)
+                if is_small
+                else embedding_scores(saved, vectors, starts)
+            )
+            model, links, copies = vector_model_of(auto), auto.beliefs.links, auto.beliefs.copies
+        self._newcomers = None if model is None else Newcomers(model.context, links, copies)
+        if model and len(rows := model.context.rows) < len(self.songs):
+            placed = model.space.placed(vectors[entries_of(starts, rows)])
+            self._modelled = EmbeddingScores(placed, model.space, starts_of(np.diff(starts)[rows]))
 
     def matches(self, queries: Any, ids: Any, top: int) -> tuple[pl.Series, pl.DataFrame]:
         """The queries' ids, and `query, match, probability, distance` by row number."""
@@ -30,12 +49,22 @@ class VectorSearch:
         loaded = load_embeddings(queries, has_segments=len(scores.vectors) > scores.size, ids=ids)
         if (width := loaded.values.shape[1]) != scores.vectors.shape[1]:
             raise InputError(f"the queries have {width} values each, and the library's songs {scores.vectors.shape[1]}")
-        placed = scores.space.placed(loaded.values, scores.vectors.dtype)
-        asking = EmbeddingScores(placed, scores.space, loaded.segment_starts)
-        asked, found, distances = scores.nearest_to(asking, max(self._depth, top))
-        graph, joined = scores.nearest(self._depth), asked + scores.size
-        parts = (graph.queries, graph.matches, graph.distances), (joined, found, distances), (found, joined, distances)
-        joint = Graph.from_pairs(scores.size + asking.size, *map(np.concatenate, zip(*parts, strict=True)))
-        probabilities = Auto(ListScores(joint.head(self._depth))).links.between(joined, found)
-        table = pl.DataFrame({"query": asked, "match": found, "probability": probabilities, "distance": distances})
-        return loaded.songs["id"], table.filter(pl.col("distance").is_finite())
+        songs = np.split(
+            loaded.values, len(loaded.values) if loaded.segment_starts is None else loaded.segment_starts[1:-1]
+        )
+        found = list(tasks.in_threads(self._matches_of, songs, top, label="Searching"))
+        matches, probabilities, distances = map(np.concatenate, zip(*found, strict=True))
+        asked = np.repeat(np.arange(len(songs)), [len(each[0]) for each in found])
+        table = pl.DataFrame({"query": asked, "match": matches, "probability": probabilities, "distance": distances})
+        return loaded.songs["id"], table
+
+    @blas.left_alone()  # It runs in threads of its own, which know nothing of the caller's wish.
+    def _matches_of(self, vectors: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        distances = self._scores.row_for(vectors)
+        depth = min(max(top, DEPTH), len(distances))
+        rows = np.argpartition(distances, depth - 1)[:depth]
+        rows = rows[distances[rows] < np.inf]
+        if self._newcomers is None:
+            return rows, (distances[rows] == 0).astype(float), distances[rows]
+        modelled = distances if self._modelled is self._scores else self._modelled.row_for(vectors)
+        return rows, self._newcomers.probabilities(modelled, rows), distances[rows]

@@ -29,14 +29,13 @@ class Run:
     method: str = "auto"
     parameters: dict[str, Any] = field(default_factory=dict)
     original_rule: str = "auto"
-    threshold: float = 0.5  # With `leniency`, how the link model's probabilities became sets.
-    leniency: float = 0.0
     sets_first: bool = True
     depth: int | None = None  # How far the stored lists are the true nearest. None if they are all that is known.
     top_similarity: float | None = None
     reading: Reading | None = None
     sameness: float = 1.0
     metric: str | None = None
+    also: list[str] = field(default_factory=list)  # The names of further systems.
     changed: int = 0  # Embeddings that came or went since the last whole search.
 
 

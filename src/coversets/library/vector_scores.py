@@ -7,7 +7,7 @@ from coversets.core.graph import Graph
 from coversets.inputs.loaded import Vectors
 from coversets.library.registry import paired
 from coversets.library.saved import SavedRun
-from coversets.library.saving import saved_graph, saved_space
+from coversets.library.saved_scores import saved_graph, saved_space
 from coversets.library.store import Store
 from coversets.library.vector_digests import are_of_format_1, format_1_digests
 from coversets.linking.surprise import depth_for

@@ -29,41 +29,23 @@ class Candidates(NamedTuple):
     surprise_rank: np.ndarray  # Per slot: twice the rank by that.
 
 
-def candidates_of(graph: Graph, chance: Chance, extra: np.ndarray) -> Candidates:
-    """Lay out the candidate pairs of a graph, with their ranks and surprise.
-
-    `extra` holds distinct (pairs, 2) to include whether or not a list has them.
-    """
+def candidates_of(graph: Graph, chance: Chance) -> Candidates:
+    """Lay out the candidate pairs of a graph, with their ranks and surprise."""
     listed = _settled_lengths(graph.starts, graph.distances, graph.split_ties)
     blocks, lists = tasks.spans(graph.size, _SONGS_PER_TASK), (graph.starts, listed, graph.matches)
     back = np.empty(len(graph.matches), np.int32)
     tasks.fill(_find_returns, blocks, *lists, back)
     degrees = listed.copy()
-    extra = _count_unreturned(*lists, back, extra.astype(np.int32, order="C"), degrees)
+    _count_unreturned(*lists, back, degrees)
     starts = starts_of(degrees)
     kinds = np.int32, np.uint32, np.float32, np.uint8, np.float32, np.uint8
     pairs = Candidates(starts, listed, *(np.empty(starts[-1], kind) for kind in kinds))
     last = np.where(graph.lengths > 0, chance.distances[graph.starts[1:] - 1], np.float32(-1e6))
     tasks.fill(_fill_listed, blocks, pairs, graph.starts, graph.matches, chance.distances, back, last)
-    _fill_unreturned(pairs, graph.starts, graph.matches, back, extra, last, starts[:-1] + listed)
+    _fill_unreturned(pairs, graph.starts, graph.matches, back, starts[:-1] + listed)
     del back
     tasks.fill(_fill_surprise, blocks, pairs, chance.level, chance.slope)
     return pairs
-
-
-def slots_of(pairs: Candidates, wanted: np.ndarray) -> np.ndarray:
-    """One slot for each of these (pairs, 2), all of which are candidates."""
-    return _slots_of(pairs.starts, pairs.other, wanted.astype(np.int32))
-
-
-@kernel
-def _slots_of(starts: np.ndarray, other: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    slots = np.empty(len(wanted), np.int64)
-    for pair in range(len(wanted)):
-        slots[pair] = starts[wanted[pair, 0]]
-        while other[slots[pair]] != wanted[pair, 1]:
-            slots[pair] += 1
-    return slots
 
 
 @kernel
@@ -113,23 +95,14 @@ def _fill_ranks(values: np.ndarray, ranks: np.ndarray) -> None:
             first = place
 
 
-@kernel
+@lean_kernel
 def _count_unreturned(
-    starts: np.ndarray, listed: np.ndarray, matches: np.ndarray, back: np.ndarray, extra: np.ndarray,
-    degrees: np.ndarray,
-) -> np.ndarray:  # fmt: skip
-    """Add to `degrees` the slots beyond each song's own list. Returns the extra pairs that no list has."""
+    starts: np.ndarray, listed: np.ndarray, matches: np.ndarray, back: np.ndarray, degrees: np.ndarray
+) -> None:
+    """Add to `degrees` the slots beyond each song's own list."""
     for song in range(len(listed)):
         for at in range(starts[song], starts[song] + listed[song]):
             degrees[matches[at] if back[at] < 0 else song] += back[at] < 0
-    count = 0
-    for pair in range(len(extra)):
-        a, b = extra[pair, 0], extra[pair, 1]
-        if max(_place_in_list(starts, listed, matches, a, b), _place_in_list(starts, listed, matches, b, a)) < 0:
-            extra[count, 0], extra[count, 1], count = a, b, count + 1
-            degrees[a] += 1
-            degrees[b] += 1
-    return extra[:count]
 
 
 @lean_kernel
@@ -156,8 +129,6 @@ def _fill_unreturned(
     list_starts: np.ndarray,
     matches: np.ndarray,
     back: np.ndarray,
-    extra: np.ndarray,
-    last: np.ndarray,
     free: np.ndarray,
 ) -> None:
     """Fill the slots beyond each song's own list: unreturned pairs, then extra ones.
@@ -175,12 +146,6 @@ def _fill_unreturned(
                 far = twin[slot] = free[other[slot]]
                 other[far], twin[far], distance[far] = song, slot, max(distance[slot], distance[far])
                 free[other[slot]] += 1
-    for pair in range(len(extra)):
-        a, b = extra[pair, 0], extra[pair, 1]
-        other[free[a]], other[free[b]], twin[free[a]], twin[free[b]] = b, a, free[b], free[a]
-        distance[free[a]] = distance[free[b]] = max(last[a], last[b], 0.0)
-        free[a] += 1
-        free[b] += 1
 
 
 @kernel

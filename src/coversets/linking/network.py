@@ -1,25 +1,23 @@
-"""The link model's networks, one per round, as plain arrays."""
+"""The link model's networks, as plain arrays. Each round averages the log odds of several, from different seeds."""
 
-from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
-from typing import NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from coversets.core.evidence import MOST_LOG_ODDS
+from coversets.linking.feature_names import PAIR_FEATURES
 
-VERSION = 1  # Raise it whenever probabilities change.
-MODELS, ROUNDS = ("general", "small"), 4
-_SMALL_UP_TO = 1000
+VERSION = 2  # Raise it whenever probabilities change.
+ROUNDS = 4
+_TEMPERING = (0.75, 0.965, 0.995, 1), (0.75, 0.9, 0.99, 1)
+_ONE_SEED_FROM = 100_000  # Songs. So many say enough about their collection for the seeds to agree.
 
 
 class Network(NamedTuple):
-    """One round's network, which gives each pair's log odds.
-
-    It has two hidden layers. The first takes a pair's features, and its bias comes from the collection's.
-    """
+    """Two hidden layers. The first takes a pair's features, and its bias comes from the collection's figures."""
 
     pair_weights: np.ndarray
     collection_weights: np.ndarray
@@ -39,29 +37,53 @@ class Network(NamedTuple):
         return log_odds + (second_bias @ self.last_weights + self.last_bias)
 
 
-def probabilities_by(
-    networks: Sequence[Network], pairs: np.ndarray, collection: np.ndarray, caution: float
-) -> np.ndarray:
-    """Each pair's probability, from the networks' mean log odds.
+class Ensemble(NamedTuple):
+    """One round's networks, and the names of the collection's figures in the order that they take them."""
 
-    `caution` divides the log odds of what is likelier than not.
-    """
-    each = [network.log_odds(pairs, collection) for network in networks]
-    cautious = [np.minimum(log_odds, log_odds / caution).clip(-20, MOST_LOG_ODDS) for log_odds in each]
-    return expit(np.mean(cautious, axis=0))
+    networks: list[Network]
+    figure_names: list[str]
+
+    def in_order(self, figures: dict[str, float]) -> np.ndarray:
+        if list(figures) != self.figure_names:
+            raise ValueError("the link model's weights were trained on other figures of a collection: train it again")
+        return np.array(list(figures.values()), np.float32)
+
+    def probabilities(self, pairs: np.ndarray, collection: np.ndarray) -> np.ndarray:
+        each = [network.log_odds(pairs, collection).clip(-20, MOST_LOG_ODDS) for network in self.networks]
+        return expit(np.mean(each, axis=0))
 
 
-def networks_for(size: int) -> list[tuple[Network, ...]]:
-    """The networks of each round, for a collection of this size.
+def tempered(probabilities: np.ndarray) -> np.ndarray:
+    """The last round's probabilities, in place, less the boldness that real collections do not bear out."""
+    is_high = probabilities > _TEMPERING[0][0]
+    probabilities[is_high] = np.interp(probabilities[is_high], *_TEMPERING)
+    return probabilities
 
-    A small collection says little about itself, so there a second model steadies the first.
-    """
-    return list(zip(*map(_shipped, MODELS if size <= _SMALL_UP_TO else MODELS[:1]), strict=True))
+
+def ensembles_for(size: int) -> list[Ensemble]:
+    """The shipped model, by round."""
+    return [each._replace(networks=each.networks[: 1 if size >= _ONE_SEED_FROM else None]) for each in _shipped()]
 
 
 @cache
-def _shipped(model: str) -> list[Network]:
-    with (files(__package__) / "weights.npz").open("rb") as file, np.load(file) as arrays:
-        return [
-            Network(*(arrays[f"{model}_{field}_{number}"] for field in Network._fields)) for number in range(ROUNDS)
-        ]
+def _shipped() -> list[Ensemble]:
+    with (files(__package__) / "weights.npz").open("rb") as file:
+        return read_weights(file)
+
+
+def read_weights(file: IO[bytes]) -> list[Ensemble]:
+    with np.load(file) as arrays:
+        if arrays["pair_features"].tolist() != PAIR_FEATURES:
+            raise ValueError("the link model's weights were trained on other features of a pair: train it again")
+        by_round = zip(*(arrays[field].astype(np.float32) for field in Network._fields), strict=True)
+        names = arrays["figure_names"].tolist()
+        return [Ensemble([Network(*each) for each in zip(*stacks, strict=True)], names) for stacks in by_round]
+
+
+def write_weights(file: IO[bytes], ensembles: list[Ensemble]) -> None:
+    """Each array has a first axis of rounds, and a second of seeds."""
+    arrays: dict[str, Any] = {
+        field: np.array([[network[place] for network in ensemble.networks] for ensemble in ensembles])
+        for place, field in enumerate(Network._fields)
+    }
+    np.savez(file, pair_features=PAIR_FEATURES, figure_names=ensembles[0].figure_names, **arrays)

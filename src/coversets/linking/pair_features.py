@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from coversets.linking.candidates import UNLISTED, Candidates
+from coversets.linking.feature_names import PAIR_FEATURES, Pair, Side
 from coversets.linking.song_features import (
     BEST,
     FAR,
@@ -30,11 +31,8 @@ from coversets.linking.song_features import (
 from coversets.runtime.compiled import kernel, lean_kernel
 from coversets.runtime.primitives import prefetch
 
-_PER_SONG, _PER_PAIR = 30, 20
-PAIR_FEATURES = 2 * _PER_SONG + _PER_PAIR
-SURPRISE, WIDE_OVERLAP, SUPPORT, BELIEF, CLOSENESS = (2 * _PER_SONG + column for column in (0, 3, 13, 14, 15))
-
-_STRONG_BELIEF = 0.05
+_PER_SONG = len(Side)
+STRONG_BELIEF = 0.05
 _LOG_RANK = np.log(np.maximum(np.arange(256) / 2, 1)).astype(np.float32)
 _FETCHED_AHEAD = 6
 
@@ -101,10 +99,10 @@ def _add_reach(
 
 @lean_kernel
 def _write_song(
-    row: np.ndarray, at: int, pairs: Candidates, slot: int, song: np.ndarray, own: float, belief: float,
+    row: np.ndarray, pairs: Candidates, slot: int, song: np.ndarray, own: float, belief: float,
     support: float, friends: float, close_friends: float, raw_friends: float,
 ) -> None:  # fmt: skip
-    """Write one song's `_PER_SONG` features of a pair into `row`, from column `at`.
+    """Write one song's features of a pair at the start of `row`.
 
     `song` is its row in the table of songs, `slot` its side of the pair, and `own` its own surprise at the pair.
     `friends` sums the surprise between this song's believed covers and the other song. `close_friends` weighs that by
@@ -112,28 +110,32 @@ def _write_song(
     """
     rank, surprise = pairs.rank[slot], pairs.surprise[slot]
     others, close_others = max(0.0, song[MASS] - belief) + 0.1, max(0.0, song[SQUARES] - belief**2) + 0.05
-    row[at] = own
-    row[at + 1] = _squash(song[LEVEL])
-    row[at + 2] = _log(song[SLOPE])
-    row[at + 3] = _squash((song[FAR] - pairs.distance[slot]) / song[FAR_SPREAD]) if song[FAR_SPREAD] else 0.0
-    row[at + 4] = _squash((song[FAR] - song[LEVEL]) / song[FAR_SPREAD]) if song[FAR_SPREAD] else 0.0
-    row[at + 5] = _squash((song[FAR] - song[LEVEL]) / song[SLOPE]) if song[FAR_SPREAD] else 0.0
+    row[Side.SURPRISE] = own
+    row[Side.LEVEL] = _squash(song[LEVEL])
+    row[Side.SLOPE] = _log(song[SLOPE])
+    row[Side.BELOW_BACKGROUND] = (
+        _squash((song[FAR] - pairs.distance[slot]) / song[FAR_SPREAD]) if song[FAR_SPREAD] else 0.0
+    )
+    row[Side.LEVEL_BELOW_BACKGROUND] = (
+        _squash((song[FAR] - song[LEVEL]) / song[FAR_SPREAD]) if song[FAR_SPREAD] else 0.0
+    )
+    row[Side.BACKGROUND_IN_SLOPES] = _squash((song[FAR] - song[LEVEL]) / song[SLOPE]) if song[FAR_SPREAD] else 0.0
     for column in range(LENGTH, TIGHT_WEIGHT):
-        row[at + 2 + column] = song[column]
-    row[at + 16] = song[LENGTH] if rank == UNLISTED else _LOG_RANK[rank]
-    row[at + 17] = rank == UNLISTED
-    row[at + 18] = _LOG_RANK[pairs.surprise_rank[slot]]
-    row[at + 19] = _squash(4 * (surprise - (song[BEST + 1] if surprise >= song[BEST] else song[BEST])))
-    row[at + 20] = _squash(-pairs.distance[slot])
-    row[at + 21] = _log(others)
-    row[at + 22] = _log(close_others)
-    row[at + 23] = song[SECOND_BELIEF] if belief >= song[TOP_BELIEF] else song[TOP_BELIEF]
-    row[at + 24] = song[SATURATION]
-    row[at + 25] = support / others
-    row[at + 26] = friends / others
-    row[at + 27] = close_friends / close_others
-    row[at + 28] = raw_friends / others
-    row[at + 29] = belief / (song[MASS] + 0.02)
+        row[Side.LENGTH + column - LENGTH] = song[column]
+    row[Side.RANK] = song[LENGTH] if rank == UNLISTED else _LOG_RANK[rank]
+    row[Side.IS_UNLISTED] = rank == UNLISTED
+    row[Side.SURPRISE_RANK] = _LOG_RANK[pairs.surprise_rank[slot]]
+    row[Side.LEAD] = _squash(4 * (surprise - (song[BEST + 1] if surprise >= song[BEST] else song[BEST])))
+    row[Side.CLOSENESS] = _squash(-pairs.distance[slot])
+    row[Side.OTHER_BELIEFS] = _log(others)
+    row[Side.OTHER_SURE_BELIEFS] = _log(close_others)
+    row[Side.BEST_OTHER_BELIEF] = song[SECOND_BELIEF] if belief >= song[TOP_BELIEF] else song[TOP_BELIEF]
+    row[Side.SATURATION] = song[SATURATION]
+    row[Side.SUPPORT] = support / others
+    row[Side.FRIENDS] = friends / others
+    row[Side.SURE_FRIENDS] = close_friends / close_others
+    row[Side.NEAR_FRIENDS] = raw_friends / others
+    row[Side.SHARE_OF_BELIEF] = belief / (song[MASS] + 0.02)
 
 
 def pair_features(
@@ -146,7 +148,7 @@ def pair_features(
     plan = _planned(block, pairs.starts, pairs.other, belief, wanted)
     buckets = int(plan.buckets.max())
     thirds = _Thirds(np.empty(buckets, np.int32), np.empty(buckets, np.int64), np.empty((buckets, 2)))
-    features = np.empty((len(plan.slots), PAIR_FEATURES), np.float32)
+    features = np.empty((len(plan.slots), len(PAIR_FEATURES)), np.float32)
     _fill_features(block, pairs, songs, belief, norms, thirds, plan, features)
     return plan.slots, features
 
@@ -175,7 +177,7 @@ def _planned(
         for slot in range(starts[song], starts[song + 1]):
             ahead = min(slot + 48, len(other) - 1)
             prefetch(starts, other[ahead] * wanted[ahead])
-            is_strong = belief[slot] > _STRONG_BELIEF
+            is_strong = belief[slot] > STRONG_BELIEF
             if wanted[slot] or is_strong:
                 their_degree = starts[other[slot] + 1] - starts[other[slot]]
                 is_owned = wanted[slot] & (2 * (degree - their_degree) + (song < other[slot]) > 0)
@@ -230,7 +232,7 @@ def _fill_features(
         own_mass = 1.0
         for slot in range(first, stop):
             thirds.slots[_claimed_bucket(thirds, mask, other[slot])] = slot
-            if belief[slot] > _STRONG_BELIEF:
+            if belief[slot] > STRONG_BELIEF:
                 own_mass += belief[slot]
                 _add_reach(pairs, belief, floor, other[slot], belief[slot], thirds, mask)
         has_reach = songs[song, TOP_BELIEF] > 0  # In the first round nothing is believed.
@@ -251,7 +253,7 @@ def _fill_features(
             set_belief = reach[bucket, 1] if has_reach else 0.0
             for theirs in range(starts[match], starts[match + 1]):
                 bucket, belief_b = _bucket_of(thirds.songs, mask, other[theirs]), np.float64(belief[theirs])
-                strong_b = belief_b if belief_b > _STRONG_BELIEF else 0.0
+                strong_b = belief_b if belief_b > STRONG_BELIEF else 0.0
                 their_mass += strong_b
                 if thirds.songs[bucket] < 0:
                     continue
@@ -276,31 +278,31 @@ def _fill_features(
             own_a = _squash((a[LEVEL] - pairs.distance[slot]) / a[SLOPE])
             own_b = _squash((b[LEVEL] - pairs.distance[twin]) / b[SLOPE])
             at_a, at_b = (0, _PER_SONG) if own_a >= own_b else (_PER_SONG, 0)
-            _write_song(row, at_a, pairs, slot, a, own_a, pair_belief, support, friends_a, close_a, raw_a)
-            _write_song(row, at_b, pairs, twin, b, own_b, pair_belief, support, friends_b, close_b, raw_b)
+            _write_song(row[at_a:], pairs, slot, a, own_a, pair_belief, support, friends_a, close_a, raw_a)
+            _write_song(row[at_b:], pairs, twin, b, own_b, pair_belief, support, friends_b, close_b, raw_b)
             if own_a == own_b:
                 _order_songs(row)
-            at, pairs_between_sets = 2 * _PER_SONG, own_mass * their_mass
-            row[SURPRISE] = surprise[slot]
-            row[at + 1] = shared / (starts[match + 1] - starts[match])
-            row[at + 2] = tight / (a[TIGHT_WEIGHT] * b[TIGHT_WEIGHT])
-            row[WIDE_OVERLAP] = wide / (a[WIDE_WEIGHT] * b[WIDE_WEIGHT])
-            row[at + 4] = (gaps + 0.1) / (wide + 0.1)
-            row[at + 5] = bridge
-            row[at + 6] = _log(1 + shared)
-            row[at + 7] = _log((pair_belief + 1e-4) / (1 + 1e-4 - pair_belief))
-            row[at + 8] = _log(support + 1e-3)
-            row[at + 9] = firm_bridge
-            row[at + 10] = (support + 2 * pair_belief) / np.sqrt((1 + a[SQUARES]) * (1 + b[SQUARES]))
-            row[at + 11] = set_surprise / pairs_between_sets
-            row[at + 12] = set_belief / pairs_between_sets
-            row[SUPPORT] = support / np.sqrt((a[MASS] + 0.1) * (b[MASS] + 0.1))
-            row[BELIEF] = pair_belief
-            row[CLOSENESS] = closeness = (row[20] + row[_PER_SONG + 20]) / 2
-            row[at + 16] = closeness - norms.closeness
-            row[at + 17] = _squash((closeness - norms.closeness) / norms.closeness_spread)
-            row[at + 18] = surprise[slot] - norms.surprise
-            row[at + 19] = _squash((surprise[slot] - norms.surprise) / norms.surprise_spread)
+            pairs_between_sets = own_mass * their_mass
+            row[Pair.SURPRISE] = surprise[slot]
+            row[Pair.SHARED_SHARE] = shared / (starts[match + 1] - starts[match])
+            row[Pair.TIGHT_OVERLAP] = tight / (a[TIGHT_WEIGHT] * b[TIGHT_WEIGHT])
+            row[Pair.WIDE_OVERLAP] = wide / (a[WIDE_WEIGHT] * b[WIDE_WEIGHT])
+            row[Pair.DISAGREEMENT] = (gaps + 0.1) / (wide + 0.1)
+            row[Pair.BRIDGE] = bridge
+            row[Pair.SHARED] = _log(1 + shared)
+            row[Pair.BELIEF_ODDS] = _log((pair_belief + 1e-4) / (1 + 1e-4 - pair_belief))
+            row[Pair.LOG_SUPPORT] = _log(support + 1e-3)
+            row[Pair.BELIEVED_BRIDGE] = firm_bridge
+            row[Pair.BELIEF_OVERLAP] = (support + 2 * pair_belief) / np.sqrt((1 + a[SQUARES]) * (1 + b[SQUARES]))
+            row[Pair.SET_SURPRISE] = set_surprise / pairs_between_sets
+            row[Pair.SET_BELIEF] = set_belief / pairs_between_sets
+            row[Pair.SUPPORT] = support / np.sqrt((a[MASS] + 0.1) * (b[MASS] + 0.1))
+            row[Pair.BELIEF] = pair_belief
+            row[Pair.CLOSENESS] = closeness = (row[Side.CLOSENESS] + row[_PER_SONG + Side.CLOSENESS]) / 2
+            row[Pair.CLOSER_THAN_COVERS] = closeness - norms.closeness
+            row[Pair.CLOSER_IN_SPREADS] = _squash((closeness - norms.closeness) / norms.closeness_spread)
+            row[Pair.SURPRISE_OVER_COVERS] = surprise[slot] - norms.surprise
+            row[Pair.SURPRISE_IN_SPREADS] = _squash((surprise[slot] - norms.surprise) / norms.surprise_spread)
 
         done = plan.ends[song - block[0]]
 

@@ -1,78 +1,89 @@
 """Running the link model over a graph: each round scores every pair, knowing the last round's beliefs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
-from coversets.core.collection import Known
-from coversets.core.evidence import MOST_LOG_ODDS, SCORE, SOUND, log_odds_of
 from coversets.core.graph import Graph
-from coversets.linking import pair_features as column
-from coversets.linking.candidates import Candidates, candidates_of, slots_of
-from coversets.linking.network import Network, probabilities_by
+from coversets.linking.candidates import Candidates, candidates_of
+from coversets.linking.feature_names import Pair, Side
+from coversets.linking.network import Ensemble
 from coversets.linking.pair_features import Norms, pair_features
 from coversets.linking.song_features import describe_beliefs, song_table
-from coversets.linking.summary import belief_summary, fixed_summary
+from coversets.linking.summary import Figures, belief_summary, fixed_summary
 from coversets.linking.surprise import Chance
 from coversets.runtime import tasks
 
 _SLOTS_PER_TASK = 16_384
 _PRUNED_FROM, _HOPELESS = 2_000_000, 0.005  # In a large graph, later rounds leave the hopeless pairs alone.
-_SONGS_FOR_EQUAL_SAY = 20
+_STRUCTURE = (
+    "overlap of strangers", "overlap of covers", "support of covers", "closeness of covers", "surprise of covers",
+    "spread of their closeness", "spread of their surprise", "closeness in spreads", "covers seen",
+)  # fmt: skip
+
+
+class Seen(NamedTuple):
+    """What one round's features come from. `own_odds` has a value per slot, or none."""
+
+    pairs: Candidates
+    songs: np.ndarray
+    belief: np.ndarray
+    own_odds: np.ndarray
+    norms: Norms
+
+    def features(self, block: tuple[int, int], wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """One slot, and a row of features, for each wanted pair that these songs own."""
+        slots, features = pair_features(block, self.pairs, self.songs, self.belief, wanted, self.norms)
+        own = self.own_odds[slots].clip(-20, 20) if len(self.own_odds) else None
+        features[:, Pair.OWN_ODDS] = 0 if own is None else np.arcsinh(own / 2)
+        features[:, Pair.OWN_PROBABILITY] = 0 if own is None else expit(own)
+        return slots, features
 
 
 class Rounds:
-    """The state between rounds. `belief` is the probability per slot of `pairs`."""
+    """The state between rounds. `belief` is the probability per slot of `pairs`.
+
+    `log_odds` gives a pair's own from its distance, for a scorer that knows its chance level.
+    """
 
     def __init__(
-        self, graph: Graph, chance: Chance, known: Known, log_odds: Callable[[np.ndarray], np.ndarray] | None = None
+        self, graph: Graph, chance: Chance, log_odds: Callable[[np.ndarray], np.ndarray] | None = None
     ) -> None:
-        self.pairs = pairs = candidates_of(graph, chance, np.concatenate([known.same, known.different]))
-        self._same, self._different = slots_of(pairs, known.same), slots_of(pairs, known.different)
+        self.pairs = pairs = candidates_of(graph, chance)
         edges = np.searchsorted(pairs.starts, np.arange(_SLOTS_PER_TASK, pairs.starts[-1], _SLOTS_PER_TASK))
         self.blocks = list(pairwise(sorted({0, *edges.tolist(), graph.size})))
         self.songs = song_table(graph, chance, pairs, self.blocks)
-        self.belief = np.zeros(len(pairs.other), np.float32)
+        self.belief, self.own_odds = np.zeros(len(pairs.other), np.float32), np.zeros(0, np.float32)
         beyond = np.log(max(1.0, float(graph.lengths.mean()))) + 1
         self.norms = Norms(float(-beyond / np.sqrt(3 + beyond)))
-        self._fixed = fixed_summary(graph, chance, pairs, self.songs)
-        self._structure = np.zeros(9)
-        self._own_odds = None
-        self.evidence: dict[str, np.ndarray] = {}
+        self._fixed = fixed_summary(graph, chance, pairs, self.songs, log_odds is not None)
+        self._structure = np.zeros(len(_STRUCTURE))
         if log_odds is not None:
-            listed = np.minimum(pairs.distance, pairs.distance[pairs.twin])
-            self._own_odds = log_odds(chance.origin + chance.unit * listed.astype(np.float64))
-            self.evidence[SOUND] = self._own_odds.clip(-50, 50).astype(np.float16)
+            listed = np.minimum(pairs.distance, pairs.distance[pairs.twin]).astype(np.float64)
+            self.own_odds = log_odds(chance.origin + chance.unit * listed).astype(np.float32)
 
-    def summary(self) -> np.ndarray:
+    @property
+    def seen(self) -> Seen:
+        return Seen(self.pairs, self.songs, self.belief, self.own_odds, self.norms)
+
+    def summary(self) -> Figures:
         """Figures of the whole collection, which tell the model how much to expect."""
-        return np.concatenate([self._fixed, self._structure, belief_summary(self.songs)]).astype(np.float32)
+        return self._fixed | dict(zip(_STRUCTURE, self._structure, strict=True)) | belief_summary(self.songs)
 
-    def _near_known(self) -> np.ndarray | bool:
-        """The slots of songs in a pair that is known to be one song."""
-        if not len(self._same):
-            return False
-        is_known = np.zeros(len(self.songs), bool)
-        is_known[self.pairs.other[self._same]] = is_known[self.pairs.other[self.pairs.twin[self._same]]] = True
-        return is_known[self.pairs.other] | np.repeat(is_known, np.diff(self.pairs.starts))
-
-    def advance(self, networks: Sequence[Network], label: str = "", caution: float = 1) -> None:
-        """Run one round."""
+    def advance(self, ensemble: Ensemble, label: str = "") -> np.ndarray:
+        """Run one round. Returns the figures that it ran with."""
         is_pruned = len(self.belief) > _PRUNED_FROM and self._structure.any()
-        wanted = (self.belief > _HOPELESS) | self._near_known() if is_pruned else np.ones(len(self.belief), bool)
-        shared = self.pairs, self.songs, self.belief, wanted, self.norms, networks, self.summary(), caution
+        wanted = self.belief > _HOPELESS if is_pruned else np.ones(len(self.belief), bool)
+        figures = ensemble.in_order(self.summary())
         belief, totals = self.belief.copy(), np.zeros((2, 7))
-        for slots, probabilities, sums in tasks.anywhere(_score_block, self.blocks, *shared, label=label):
+        for slots, probabilities, sums in tasks.anywhere(
+            _score_block, self.blocks, *self.seen, wanted, ensemble, figures, label=label
+        ):
             belief[slots] = belief[self.pairs.twin[slots]] = probabilities
             totals += sums
-        if self._own_odds is not None:
-            belief = _with_own_evidence(belief, self._own_odds, len(self.songs))
-        if not self.evidence:  # The first round knows of no beliefs, and so of no known pairs.
-            self.evidence[SCORE] = log_odds_of(belief)
-        for slots, value in ((self._same, 1), (self._different, 0)):
-            belief[slots] = belief[self.pairs.twin[slots]] = value
         means = totals[0] / (totals[1] + 0.1)
         means[0] = self._structure[0] if is_pruned else means[0]  # It is about the very pairs that were left out.
         closeness, surprise = means[3:5]
@@ -83,35 +94,19 @@ class Rounds:
         ]
         self.belief = belief
         tasks.fill(describe_beliefs, self.blocks, self.pairs, belief, self.songs)
-
-
-def _with_own_evidence(belief: np.ndarray, own_odds: np.ndarray, size: int) -> np.ndarray:
-    """The model judges a pair against the collection, which says little if that is small or all one song."""
-    share = (size - 2) / (size + _SONGS_FOR_EQUAL_SAY - 4)
-    blended = share * logit(belief.clip(1e-9, 0.9999).astype(np.float64)) + (1 - share) * own_odds
-    least = np.minimum(own_odds, 2 * own_odds) - 1  # Strong evidence stands whatever the model says. Weak does not.
-    return expit(np.maximum(blended, least).clip(-20, MOST_LOG_ODDS)).astype(np.float32)
+        return figures
 
 
 def _score_block(
-    block: tuple[int, int],
-    pairs: Candidates,
-    songs: np.ndarray,
-    belief: np.ndarray,
-    wanted: np.ndarray,
-    norms: Norms,
-    networks: Sequence[Network],
-    summary: np.ndarray,
-    caution: float,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    block: tuple[int, int], pairs: Candidates, songs: np.ndarray, belief: np.ndarray, own_odds: np.ndarray,
+    norms: Norms, wanted: np.ndarray, ensemble: Ensemble, figures: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:  # fmt: skip
     """Slots, their probabilities, and weighted sums that say how clustered the graph is and how close its covers."""
-    slots, features = pair_features(block, pairs, songs, belief, wanted, norms)
-    probabilities = probabilities_by(networks, features, summary, caution)
-    chosen = features[
-        :, [column.WIDE_OVERLAP, column.WIDE_OVERLAP, column.SUPPORT, column.CLOSENESS, column.SURPRISE]
-    ].T
-    weights = np.array(
-        [1 - probabilities, probabilities, features[:, column.BELIEF], *[probabilities**3] * 4], np.float64
-    )
+    slots, features = Seen(pairs, songs, belief, own_odds, norms).features(block, wanted)
+    probabilities = ensemble.probabilities(features, figures)
+    chosen = features[:, [Pair.WIDE_OVERLAP, Pair.WIDE_OVERLAP, Pair.SUPPORT, Pair.CLOSENESS, Pair.SURPRISE]].T
+    # A song with very many covers counts as a few, so that one large set does not say what all covers are like.
+    sure = probabilities**3 * np.minimum(1, 5 * np.exp(-features[:, Side.OTHER_SURE_BELIEFS]))
+    weights = np.array([1 - probabilities, probabilities, features[:, Pair.BELIEF], *[sure] * 4], np.float64)
     values = np.concatenate([chosen, np.square(chosen[3:])])
     return slots, probabilities, np.stack([(weights * values).sum(axis=1), weights.sum(axis=1)])

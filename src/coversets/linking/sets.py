@@ -29,7 +29,7 @@ def link_sets(links: Links, saturation: np.ndarray, known: Known, threshold: flo
     between = scipy.sparse.coo_array(
         (links.probabilities[slots[once]] + np.complex128(1j), (first[once], second[once])), (size, size)
     )
-    totals = np.stack([np.ones(size), 1 - saturation, np.diff(links.starts)])  # Songs, openness, candidates.
+    totals = np.stack([np.ones(size), saturation, np.diff(links.starts)])  # Songs, saturation, candidates.
     apart = known.different
     merged = components(size, *known.same.T)
     history = []
@@ -65,10 +65,12 @@ def _regrouped(between: scipy.sparse.coo_array, merged: np.ndarray, count: int) 
 
 
 def _affinity(between: scipy.sparse.coo_array, totals: np.ndarray, leniency: float) -> np.ndarray:
-    (songs_a, open_a, slots_a), (songs_b, open_b, slots_b) = (totals[:, side] for side in between.coords)
+    (songs_a, full_a, slots_a), (songs_b, full_b, slots_b) = (totals[:, side] for side in between.coords)
     songs = songs_a + songs_b
     visible = np.minimum(1, (slots_a + slots_b) / (songs * (songs - 1)))
-    openness = np.maximum(_LEAST_OPENNESS, np.maximum(open_a / songs_a, open_b / songs_b))
+    # To weld two groups, their lists must be covers to the end more surely than for one song to join.
+    strictness = np.sqrt(np.minimum(songs_a, songs_b))
+    openness = np.maximum(_LEAST_OPENNESS, 1 - np.minimum(full_a / songs_a, full_b / songs_b) ** strictness)
     missing = songs_a * songs_b - between.data.imag
     mean = between.data.real / (between.data.imag + missing * visible * openness)
     return np.round(mean ** (1 / (1 + leniency * np.log(songs_a * songs_b))), 6)  # Rounded, so that ties stay ties.

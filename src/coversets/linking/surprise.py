@@ -36,37 +36,56 @@ class Chance:
     distances: np.ndarray
     level: np.ndarray
     slope: np.ndarray
+    far_spread: float = 1.0  # The typical spread of a song's background, where that is known.
 
 
 def fit_chance(graph: Graph) -> Chance | None:
-    """Fit each song's line of distance against log rank.
-
-    None if all distances are equal, so that nothing is surprising.
-    """
+    """Fit every song's line. None if all distances are equal, so that nothing is surprising."""
     if not len(graph.distances):
         return None
     far = np.empty(0) if graph.background is None else graph.background[np.isfinite(graph.background)]
     least = float(graph.distances.min())
-    span = max(float(graph.distances.max()), far.max(initial=-np.inf)) - least
-    if span <= 0:
+    if (span := max(float(graph.distances.max()), far.max(initial=-np.inf)) - least) <= 0:
         return None
-    blocks, lines = tasks.spans(graph.size, _SONGS_PER_TASK), np.zeros((4, graph.size))
-    tasks.fill(_fit_lines, blocks, graph.starts, graph.distances, lines)
-    mean, mean_log_rank, slope, points = lines
+    lines = _lines_of(graph)
+    _, _, slope, points = lines
     listed, fitted = points > 0, points > 1
     unit = float(np.median(slope[fitted])) if fitted.any() else 0.0
-    if unit < 1e-9 * span:  # Most lists are flat: the scores are few and tied.
+    if unit <= 1e-9 * abs(np.median(lines[0, listed]) - least):  # Most lists are flat: the scores are few and tied.
         unit = max(float(slope.mean()), 0.01 * span)
+    typical = float(np.median(_in_units(lines, least, unit)[0][listed]))
+    spreads = np.ones(1) if graph.background is None else np.nan_to_num(np.diff(graph.background.astype(float))) / unit
+    return _chance(graph, lines, least + typical * unit, unit, float(np.median(spreads)))
+
+
+def chance_like(graph: Graph, collection: Chance) -> Chance:
+    """Fit some lists' lines in a collection's units."""
+    return _chance(graph, _lines_of(graph), collection.origin, collection.unit, collection.far_spread)
+
+
+def _lines_of(graph: Graph) -> np.ndarray:
+    lines = np.zeros((4, graph.size))
+    tasks.fill(_fit_lines, tasks.spans(graph.size, _SONGS_PER_TASK), graph.starts, graph.distances, lines)
+    return lines
+
+
+def _in_units(lines: np.ndarray, origin: float, unit: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each line's level and slope."""
+    mean, mean_log_rank, slope, points = lines
     # A short list says little about its own slope, so it takes more of the collection's.
-    trust = 0.5 * (points - 1).clip(0) / (points + 4.0)
-    slope = np.maximum(slope / unit, 0.05) ** trust
-    level = (mean - least) / unit - slope * mean_log_rank
-    typical = float(np.median(level[listed]))
-    origin = least + typical * unit
-    level = np.where(listed, level - typical, 0)
+    slope = (slope / unit).clip(0.05, 400) ** (0.5 * (points - 1).clip(0) / (points + 4.0))
+    return np.where(points > 0, (mean - origin) / unit - slope * mean_log_rank, 0), slope
+
+
+def _chance(graph: Graph, lines: np.ndarray, origin: float, unit: float, far_spread: float) -> Chance:
+    level, slope = _in_units(lines, origin, unit)
     distances = np.empty(len(graph.distances), np.float32)
-    tasks.fill(_rescale, blocks, graph.starts, graph.distances, origin, unit, distances)
-    return Chance(origin, unit, distances, level.astype(np.float32), slope.astype(np.float32))
+    tasks.fill(
+        _rescale, tasks.spans(graph.size, _SONGS_PER_TASK), graph.starts, graph.distances, origin, unit, distances
+    )
+    return Chance(
+        origin, unit, distances, level.clip(-1e6, 1e6).astype(np.float32), slope.astype(np.float32), far_spread
+    )
 
 
 def flat_chance(graph: Graph) -> Chance:

@@ -17,6 +17,11 @@ from coversets.matching.qmax import KAPPA, STACK
 _DOUBT_BY_LOG_SONGS = (0, 1.8, 5, 20), (0, 1.8, 3, 18)
 
 
+def doubt_among(songs: int) -> float:
+    """How much more log odds a pair needs among so many songs, where chance has more tries."""
+    return float(np.interp(np.log(max(1, songs - 1)), *_DOUBT_BY_LOG_SONGS))
+
+
 class Scorer(ABC):
     name: str
     title: str
@@ -41,8 +46,7 @@ class Scorer(ABC):
 
     def log_odds(self, distances: np.ndarray, songs: int = 2, sameness: float = 1) -> np.ndarray:
         """The log odds that each pair is one song. Among more songs, chance has more tries."""
-        tries = np.interp(np.log(max(1, songs - 1)), *_DOUBT_BY_LOG_SONGS)
-        return np.log(self.even_odds / sameness / np.maximum(distances, 1e-9)) / self.odds_scale - tries
+        return np.log(self.even_odds / sameness / np.maximum(distances, 1e-9)) / self.odds_scale - doubt_among(songs)
 
     def probability(self, distances: np.ndarray, songs: int = 2, sameness: float = 1) -> np.ndarray:
         return expit(self.log_odds(distances, songs, sameness).clip(max=MOST_LOG_ODDS))

@@ -19,8 +19,12 @@ class EmbeddingScores(Scores):
     Song `i` has the vectors `starts[i]` to `starts[i + 1]`, which are already placed in the space.
     """
 
-    def __init__(self, vectors: np.ndarray, space: Space, starts: np.ndarray | None = None) -> None:
-        self.vectors, self.space = vectors, space
+    is_computed = True
+
+    def __init__(
+        self, vectors: np.ndarray, space: Space, starts: np.ndarray | None = None, given: np.ndarray | None = None
+    ) -> None:
+        self.vectors, self.space, self._given = vectors, space, given if len(vectors) <= WHOLE_ROWS_UP_TO else None
         self.starts = np.arange(len(vectors) + 1) if starts is None else starts
         super().__init__(len(self.starts) - 1)
         self._is_segmented = self.size < len(vectors)
@@ -34,19 +38,35 @@ class EmbeddingScores(Scores):
     def of(cls, vectors: np.ndarray, metric: str = "auto", starts: np.ndarray | None = None) -> "EmbeddingScores":
         """The scores of raw vectors, in a space that is fitted to them."""
         space = fit_space(vectors, metric)
-        return cls(space.placed(vectors), space, starts)
+        return cls(space.placed(vectors), space, starts, vectors)
+
+    def recomputed(self, songs: np.ndarray) -> "EmbeddingScores":
+        is_kept = np.isin(np.arange(self.size), songs)
+        kept = self.subset(is_kept)
+        if self._given is None:
+            return kept
+        return self.of(self._given[np.repeat(is_kept, np.diff(self.starts))], self.space.metric, kept.starts)
 
     def blocks(self) -> list[range]:
         return tasks.blocks(self.size, (1 << 22) * self.size // len(self.vectors) ** 2)
 
     def rows(self, songs: range) -> np.ndarray:
-        starts = self.starts[songs.start : songs.stop + 1]
+        return hide_self(self._rows_from(self, songs), songs)
+
+    def row_for(self, vectors: np.ndarray) -> np.ndarray:
+        """The distances to all these songs from another, which has these raw vectors."""
+        placed = self.space.placed(vectors, self.vectors.dtype)
+        return self._rows_from(EmbeddingScores(placed, self.space, np.array([0, len(vectors)])), range(1))[0]
+
+    def _rows_from(self, asking: "EmbeddingScores", songs: range) -> np.ndarray:
+        """The distances from some songs of `asking` to all of these."""
+        starts = asking.starts[songs.start : songs.stop + 1]
         block = slice(starts[0], starts[-1])
-        scale = self._offsets[block, None] + self._offsets
-        gaps = self._distances(scale - self.vectors[block] @ self.vectors.T, scale)
-        if self._is_segmented:
+        scale = asking._offsets[block, None] + self._offsets
+        gaps = self._distances(scale - asking.vectors[block] @ self.vectors.T, scale)
+        if self._is_segmented or asking._is_segmented:
             gaps = np.minimum.reduceat(np.minimum.reduceat(gaps, starts[:-1] - starts[0]), self.starts[:-1], axis=1)
-        return hide_self(gaps, songs)
+        return gaps
 
     def between(self, queries: np.ndarray, matches: np.ndarray) -> np.ndarray:
         return self._across(self, queries, matches)

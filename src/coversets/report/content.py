@@ -70,7 +70,7 @@ def report_of(
             "songs": len(songs),
             "sets": songs["set"].drop_nulls().n_unique(),
             "lone": songs["set"].null_count(),
-            "duplicates": songs["duplicate_of"].count() if "duplicate_of" in songs else None,
+            "duplicates": songs["duplicate_of"].count(),
             "skipped": len(collection.skipped),
         },
         "clarity": np.histogram(confidence, [0, 0.7, 0.9, 1.01])[0][::-1].tolist() if confidence.count() else None,
@@ -132,7 +132,7 @@ def _shown_sets(songs: pl.DataFrame) -> list[dict[str, Any]]:
     details = members.group_by("set").agg(
         songs=pl.col("row").head(MOST_VERSIONS),
         basis=pl.col("original_basis").first(),
-        kind=pl.col("set_kind").first() if "set_kind" in songs else pl.lit("covers"),
+        kind=pl.col("set_kind").first(),
     )
     return sets.join(details, "set").sort("size", "set", descending=[True, False]).rename({"set": "id"}).to_dicts()
 
