@@ -4,8 +4,8 @@ import argparse
 from importlib import import_module
 
 NAMES = [
-    "commands", "methods", "readers", "writers", "essentia", "audio", "links", "library", "scale", "embeddings",
-    "matrix", "cluster",
+    "commands", "methods", "readers", "writers", "essentia", "audio", "wild", "links", "library", "scale",
+    "embeddings", "matrix", "cluster",
 ]  # fmt: skip
 
 

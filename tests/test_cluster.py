@@ -60,7 +60,7 @@ def test_a_cluster_gives_the_local_result(dask, music, tmp_path, monkeypatch):
     assert (tmp_path / "there/ranking.csv").read_bytes() == (tmp_path / "here/ranking.csv").read_bytes()
     for source in (lists_of(5000)[0], vectors_of(1000)[0], vectors_of(21_000)[0]):
         assert coversets.find(source, cluster=client).ranking(3).equals(coversets.find(source).ranking(3))
-    assert names == {"ingest_audio", "_score", "_score_block", "_nearest_in_block", "_exact_block"}
+    assert names == {"ingest_audio", "scored", "_score_block", "_nearest_in_block", "_exact_block"}
 
 
 def test_a_worker_killed_midway_changes_nothing(dask):

@@ -36,8 +36,8 @@ def feature_means(feature, files):
 
 
 def shortlist_means(files):
-    sketch, fingerprint = shortlist.sketch_of(analyse(files[0], VIEWS, 40).features[0])
-    return np.r_[sketch.mean(axis=0), fingerprint[::20]]
+    sketch, *halves = shortlist.sketch_of(analyse(files[0], VIEWS, 40).features[0])
+    return np.r_[sketch.mean(axis=0), np.concatenate(halves)[::40]]
 
 
 def best_probabilities(source, **options):

@@ -20,7 +20,7 @@ import coversets
 from coversets.evaluation.sets import set_measures
 from coversets.library import cascade, ingest
 from coversets.library.database import sole_writer
-from coversets.library.feature_cache import FeatureCache
+from coversets.library.feature_cache import PairBatch
 from coversets.matching.scorers import Fusion, Qmax
 from coversets.neighbours import embeddings
 from coversets.runtime import tasks
@@ -32,15 +32,15 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals 
 @pytest.fixture
 def work(monkeypatch):
     """What each run decodes and compares."""
-    done, in_processes, distances = {"files": 0, "pairs": 0}, tasks.in_processes, FeatureCache.distances
+    done, in_processes, scored = {"files": 0, "pairs": 0}, tasks.in_processes, PairBatch.scored
 
     def decoding(task, items, *shared, **options):
         done["files"] += len(items)
         return in_processes(task, items, *shared, **options)
 
-    def comparing(cache, row, others):
-        compared.append(len(others))
-        return distances(cache, row, others)
+    def comparing(batch):
+        compared.append(len(batch.others))
+        return scored(batch)
 
     def since_last_time():
         counts, done["files"] = (done["files"], sum(compared)), 0
@@ -49,7 +49,7 @@ def work(monkeypatch):
 
     compared = []
     monkeypatch.setattr(tasks, "in_processes", decoding)
-    monkeypatch.setattr(FeatureCache, "distances", comparing)
+    monkeypatch.setattr(PairBatch, "scored", comparing)
     return since_last_time
 
 

@@ -12,7 +12,8 @@ import polars as pl
 import pytest
 
 import coversets
-from coversets.library.feature_cache import FeatureCache
+from coversets.library.feature_cache import PairBatch
+from coversets.matching.scorers import SCORERS
 from tests.conftest import as_input, set_ids
 
 IDS = np.array([f"s{row:02}" for row in range(40)])
@@ -32,12 +33,21 @@ def written_ids(folder):
     return {frozenset(members): number for number, members in sets.rows()}
 
 
+def true_ids(folder):
+    """The written sets, less the false ones that the first release made of lone songs."""
+    false = {"s20", "s22"}, {"s23", "s31"}
+    return {members: number for members, number in written_ids(folder).items() if members not in false}
+
+
 def test_chroma_keeps_its_scores_set_ids_and_decisions(stores, monkeypatch):
     chromas, before = dict(np.load(stores / "chroma.npz")), contents(stores / "chroma")
     library = coversets.Library(stores / "chroma")
     assert library.search(chromas["0"]).filter("same_song")["set"].to_list() == [1, 1, 1]
     assert library.members(2) == ["3", "4"] and contents(stores / "chroma") == before
-    monkeypatch.setattr(FeatureCache, "distances", lambda *_: pytest.fail("a pair was scored again"))
+    with monkeypatch.context() as unchanged:  # Scores last for as long as their scorer's version does.
+        unchanged.setattr(SCORERS["auto"], "version", 1)
+        unchanged.setattr(PairBatch, "scored", lambda *_: pytest.fail("a pair was scored again"))
+        assert len(coversets.find(chromas, kind="chroma", output=stores / "chroma").ids) == len(chromas)
     again = coversets.find(chromas, kind="chroma", output=stores / "chroma")
     assert [(each.id, each.members) for each in again.sets] == [(1, ["0", "1", "2"]), (2, ["3", "4"])]
     assert again.changes.is_empty() and library.explain("3", "4").evidence[0].name == "decision"
@@ -59,12 +69,12 @@ def test_a_result_is_read_with_no_rerun(stores):
     assert set(library.decisions().rows()) == {("s38", "s39", 1), ("s30", "s31", 1)}
     assert contents(stores / "named") == before
     library.decide("s20", "s21", True)
-    assert coversets.Library(stores / "named").members(library.song("s20")["set"]) == ["s20", "s21"]
+    assert coversets.Library(stores / "named").members(library.song("s20")["set"]) == ["s20", "s21", "s22"]
 
 
 @pytest.mark.parametrize("add", [False, True])
 def test_embeddings_keep_set_ids_years_and_waiting_decisions(stores, add):
-    vectors, before = np.load(stores / "named.npy"), written_ids(stores / "named")
+    vectors, before = np.load(stores / "named.npy"), true_ids(stores / "named")
     rows = [0, 1, 2, 39] if add else slice(None)
     result = coversets.find(vectors[rows], ids=IDS[rows], add=add, output=stores / "named")
     new = {members: number for members, number in set_ids(result).items() if members not in before}
@@ -75,12 +85,14 @@ def test_embeddings_keep_set_ids_years_and_waiting_decisions(stores, add):
 
 
 def test_a_result_with_no_library_keeps_its_set_ids(stores):
-    vectors, before = np.load(stores / "named.npy"), written_ids(stores / "matrix")
+    vectors, before = np.load(stores / "named.npy"), true_ids(stores / "matrix")
     source = as_input("matrix", vectors / np.linalg.norm(vectors, axis=1, keepdims=True), IDS)
     with pytest.raises(coversets.InputError, match="without --add"):
         coversets.find(**source, add=True, output=stores / "matrix")
     result = coversets.find(**source, output=stores / "matrix")
-    assert before.items() < set_ids(result).items() and result.changes["id"].to_list() == ["s00", "s01", "s02"]
+    now = dict(result.songs.select("id", "set").rows())
+    assert all(now[name] == number for members, number in before.items() for name in members)
+    assert result.changes.filter(change="added")["id"].to_list() == ["s00", "s01", "s02"]
 
 
 KILLED = """
@@ -107,7 +119,7 @@ def test_a_kill_during_the_migration_loses_nothing(stores, statements):
         with closing(sqlite3.connect(stores / "named/library.sqlite")) as connection:
             return [connection.execute("PRAGMA user_version").fetchone(), *connection.iterdump()]
 
-    before, expected = dump(), written_ids(stores / "named")
+    before, expected = dump(), true_ids(stores / "named")
     assert subprocess.run([sys.executable, "-c", KILLED, stores / "named", str(statements)]).returncode == 9
     assert (stores / "named/library.sqlite-journal").exists() and dump() == before
     vectors = np.load(stores / "named.npy")

@@ -1,6 +1,5 @@
 """Train the link model on simulated collections. With no options, this makes the shipped weights."""
 
-import argparse
 import multiprocessing
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from coversets.linking.network import ROUNDS, Ensemble, Network, write_weights
 from coversets.linking.preparation import prepare
 from coversets.linking.rounds import Rounds
 from coversets.runtime import tasks
+from training.options import options_and_output
 from training.simulator import collection
 
 SHIPPED = Path(coversets.linking.__file__).with_name("weights.npz")
@@ -132,16 +132,7 @@ def train(seed, collections, epochs):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in DEFAULTS.items():
-        parser.add_argument(f"--{name}", type=int, default=default)
-    parser.add_argument(
-        "--output", type=Path, default=SHIPPED, help="for a trial, which may not replace the shipped weights"
-    )
-    options = vars(parser.parse_args())
-    output = options.pop("output")
-    if options != DEFAULTS and output.resolve() == SHIPPED.resolve():
-        parser.error("a trial needs an --output of its own")
+    options, output = options_and_output(__doc__, DEFAULTS, SHIPPED)
     torch.set_flush_denormal(True)
     torch.set_num_threads(SHARDS)
     ensembles = list(train(**options))

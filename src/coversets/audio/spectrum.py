@@ -67,10 +67,14 @@ def pitch_spectrum(blocks: Iterable[np.ndarray]) -> np.ndarray:
 
 
 class Semitones(NamedTuple):
-    """How far each semitone stands above its surroundings. `clarity` is in units of their deviation."""
+    """How far each semitone stands above its surroundings. `clarity` is in units of their deviation.
+
+    `in_tune` is the pitch spectrum that they come from, moved by whole bins to the recording's tuning.
+    """
 
     strength: np.ndarray
     clarity: np.ndarray
+    in_tune: np.ndarray
 
 
 def semitones(spectrum: np.ndarray) -> Semitones:
@@ -78,16 +82,16 @@ def semitones(spectrum: np.ndarray) -> Semitones:
     level = spectrum.max(axis=1) / _FULL_SCALE
     sounding = level > max(_QUIETEST, _WIDEST_RANGE * np.quantile(level, 0.99) if len(level) else 0)
     if not sounding.any():
-        return Semitones(*np.zeros((2, len(spectrum), NOTES), np.float32))
+        return Semitones(silence := np.zeros((len(spectrum), NOTES), np.float32), silence, spectrum)
     peaks = spectrum - spectrum @ _running_mean(19)
     clarity = np.sqrt(np.square(peaks) @ _running_mean(37))
     clarity += 1e-4 * spectrum.mean()
     np.maximum(peaks, 0, out=peaks)
     peaks[~sounding] = 0
     np.divide(peaks, clarity, out=clarity)
-    in_tune = 3 * np.arange(NOTES) + 1 + _tuning(clarity)
+    in_tune = 3 * np.arange(NOTES) + 1 + (tuning := _tuning(clarity))
     to_notes = np.maximum(0, 1 - np.abs(np.arange(_BINS)[:, None] - in_tune) / 1.3).astype(np.float32)
-    return Semitones(peaks @ to_notes, clarity @ to_notes)
+    return Semitones(peaks @ to_notes, clarity @ to_notes, np.roll(spectrum, -round(tuning), axis=1))
 
 
 def _tuning(peaks: np.ndarray) -> float:

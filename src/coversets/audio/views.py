@@ -9,16 +9,21 @@ import numpy as np
 
 from coversets.audio import spectrum
 from coversets.audio.chroma import fold, note_weights, pool
+from coversets.audio.melody import melody_of
 from coversets.core.features import VIEWS
 from coversets.core.unit import unit
 
 _HARMONICS = {0: 1.0, 12: 0.7, 19: 0.6, 24: 0.5, 28: 0.4, 31: 0.3}  # By semitones above the fundamental.
 _SALIENCE = sum(weight * np.eye(spectrum.NOTES, k=-step, dtype=np.float32) for step, weight in _HARMONICS.items())
+_SOFTNESS, _LOUDEST_SHARE = 0.4, 0.25
 
 
 def views_of(semitones: spectrum.Semitones) -> np.ndarray:
     salience = np.sqrt(semitones.strength) @ _SALIENCE
-    parts = fold(semitones.clarity, 55, 96), _leading_line(salience, 30, 50, 6), _leading_line(salience, 54, 82, 8)
+    # The network is surer than it should be of real music, and the loudest line covers for it where nobody sings.
+    melody = unit(melody_of(semitones.in_tune) ** _SOFTNESS) + _LOUDEST_SHARE * _leading_line(salience, 54, 82, 8)
+    melody[~semitones.clarity.any(axis=1)] = 0
+    parts = fold(semitones.clarity, 55, 96), _leading_line(salience, 30, 50, 6), melody
     return np.hstack([as_view(pool(part, VIEWS.pooling)) for part in parts])
 
 

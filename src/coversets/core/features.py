@@ -7,12 +7,16 @@ SAMPLE_RATE, HOP = 11_025, 1024  # Of the spectrum that all features of audio co
 
 @dataclass(frozen=True)
 class FeatureKind:
-    """Raise `version` whenever a feature's values change, so that libraries do not mix old with new."""
+    """Raise `version` whenever a feature's values change, so that libraries make them again.
+
+    A song whose file is gone keeps its earlier version, so versions must stay comparable.
+    """
 
     name: str
     version: int
     pooling: float  # Frames of the spectrum per frame.
     keeps_time: bool = True  # Whether frames are evenly spaced, so that passages can be timed.
+    chroma_version: int = 1  # For features that are made from chroma.
 
     @property
     def key(self) -> str:
@@ -25,7 +29,7 @@ class FeatureKind:
         return SAMPLE_RATE / HOP / self.pooling
 
 
-VIEWS = FeatureKind("views", 1, 2.5)
+VIEWS = FeatureKind("views", 2, 2.5)
 HARMONY = FeatureKind("harmony", 1, 2.5)  # The one view that chroma has, for comparing audio with chroma.
 CHROMA = FeatureKind("chroma", 1, 5)
 BEATS = FeatureKind("beats", 1, 5, keeps_time=False)

@@ -2,9 +2,8 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import psutil
@@ -14,18 +13,19 @@ from coversets.core.errors import InputError
 from coversets.core.graph import Graph
 from coversets.core.scores import ListScores, MatrixScores, Scores
 from coversets.library.database import Batch
-from coversets.library.feature_cache import FeatureCache
+from coversets.library.feature_cache import FeatureCache, PairBatch
 from coversets.library.files import all_features, note_features
 from coversets.library.packing import pack
 from coversets.library.pair_scores import PairScores
 from coversets.matching import shortlist
+from coversets.neighbours.search import LongLists
 from coversets.runtime import tasks
 from coversets.runtime.progress import counted, duration, log, step
 
-LONG_LIST, SHORT_LIST = 1000, 60
+LONG_LIST, SHORT_LIST = 5000, 80
 _TRUSTED_DEPTH = 15  # Deeper in a short list, the coarse steps have missed too many of the true nearest.
 _CONFIRMED_PER_SONG, _SAMPLED_SONGS = 8, 300
-_PAIRS_PER_TASK = 2048
+_PAIRS_PER_TASK, _SONGS_PER_TURN = 2048, 256
 _WORTH_SAYING_SECONDS = 20
 
 Row = tuple[int, np.ndarray, np.ndarray]  # A song, some others, and its distances to them.
@@ -35,7 +35,7 @@ def pair_scores(cache: FeatureCache, exhaustive: bool) -> tuple[Scores, float]:
     """The scores, and how much nearer than usual the unrelated pairs are."""
     stored = PairScores(cache.database, cache.scorer_key, cache.digests)
     is_all = exhaustive or len(cache) <= cache.scorer.all_pairs_up_to
-    with tasks.unchanging(cache), cache.database.batch() as batch:
+    with cache.database.batch() as batch:
         scores = _all_pairs(cache, stored, batch) if is_all else _cascade(cache, stored, batch)
     sameness = cache.scorer.sameness(_ordinary_distances(cache, scores)) if is_all else 1.0
     scores.log_odds = partial(cache.scorer.log_odds, songs=len(cache), sameness=sameness)
@@ -62,8 +62,7 @@ def _all_pairs(cache: FeatureCache, stored: PairScores, batch: Batch) -> Scores:
     for place, song in enumerate(order.tolist()):
         missing = order[:place][np.isnan(distances[song, order[:place]])]
         work += [(song, missing[part.start : part.stop]) for part in tasks.blocks(len(missing), _PAIRS_PER_TASK)]
-    weights = [len(others) for _, others in work]
-    for song, others, values in _run(_score, work, weights, f"Comparing {counted(sum(weights), 'pair')}", cache):
+    for song, others, values in _scored(work, cache, "Comparing {}"):
         distances[song, others] = distances[others, song] = values
         stored.add(batch, song, others, values)
         batch.checkpoint()
@@ -81,15 +80,14 @@ def _cascade(cache: FeatureCache, stored: PairScores, batch: Batch) -> Scores:
     is_settled = stored.largest_circle(searched) & (2 * graph.lengths >= min(SHORT_LIST, len(cache) - 1))
     if len(unsettled := np.flatnonzero(~is_settled)):
         circle, index = stored.new_circle(is_settled), sketch_index(cache, keep=True)
-        work = [(song, graph.matches[graph.starts[song] : graph.starts[song + 1]]) for song in unsettled.tolist()]
-        label = f"Searching for {counted(len(work), 'song')} by a cascade"
-        for row in _run(_search, work, [1] * len(work), label, cache, index):
+        label = f"Searching for {counted(len(unsettled), 'song')} by a cascade"
+        for row in _paced(_searched(unsettled, graph, index, cache), [1] * len(unsettled), label):
             rows.append(row)
             stored.add(batch, *row, circle)
             batch.checkpoint()
         graph = _graph_of(rows, len(cache))
     while work := _neighbours_of_matches(graph, cache):
-        found = list(_run(_score, work, [len(others) for _, others in work], "Following matches", cache))
+        found = list(_scored(work, cache, "Following matches in {}"))
         for row in found:  # Saved together: the next step depends on all of them, and must not differ after a crash.
             stored.add(batch, *row)
         batch.save()
@@ -134,27 +132,36 @@ def sketch_index(cache: FeatureCache, *, keep: bool) -> shortlist.SketchIndex:
                 note_features(batch, digest, name, packed)
                 batch.checkpoint()
     with tasks.using(1):  # So that its rounding does not depend on the number of jobs.
-        return shortlist.SketchIndex([database.unpacked(kept[digest]) for digest in cache.digests])
+        return shortlist.SketchIndex([database.unpacked(kept[digest]) for digest in cache.digests], LongLists)
 
 
-def _score(work: tuple[int, np.ndarray], cache: FeatureCache) -> Row:
-    return *work, cache.distances(*work)
+def _scored(work: Sequence[tuple[int, np.ndarray]], cache: FeatureCache, label: str) -> Iterator[Row]:
+    weights, batches = [len(others) for _, others in work], [PairBatch(cache, *each) for each in work]
+    return _paced(tasks.anywhere(PairBatch.scored, batches), weights, label.format(counted(sum(weights), "pair")))
 
 
-def _search(work: tuple[int, np.ndarray], cache: FeatureCache, index: shortlist.SketchIndex) -> Row:
-    """Score a song against its short list, less the songs that it has a score with."""
-    song, scored = work
-    return _score((song, np.setdiff1d(index.like_song(song, LONG_LIST, SHORT_LIST), scored)), cache)
+def _searched(songs: np.ndarray, graph: Graph, index: shortlist.SketchIndex, cache: FeatureCache) -> Iterator[Row]:
+    """Score each song against its short list, less the songs that it has a score with."""
+    with tasks.unchanging(index):
+        for start, stop in tasks.spans(len(songs), _SONGS_PER_TURN * tasks.jobs()):
+            turn = songs[start:stop].tolist()
+            batches = [
+                PairBatch(cache, song, np.setdiff1d(found, graph.matches[graph.starts[song] : graph.starts[song + 1]]))
+                for song, found in zip(turn, tasks.anywhere(_short_list, turn, index), strict=True)
+            ]
+            yield from tasks.anywhere(PairBatch.scored, batches)
 
 
-def _run(
-    task: Callable[..., Row], work: Sequence[Any], weights: list[int], label: str, cache: FeatureCache, *shared: Any
-) -> Iterator[Row]:
-    """Run the tasks, and once a few seconds have shown the pace, say how long the rest will take."""
+def _short_list(song: int, index: shortlist.SketchIndex) -> np.ndarray:
+    return index.like_song(song, LONG_LIST, SHORT_LIST)
+
+
+def _paced(rows: Iterator[Row], weights: list[int], label: str) -> Iterator[Row]:
+    """Pass the rows on, and once a few seconds have shown the pace, say how long the rest will take."""
     total, done, is_said = sum(weights), 0, False
     first_at = None
     with step(label, total) as advance:
-        for weight, row in zip(weights, tasks.anywhere(task, work, cache, *shared), strict=True):
+        for weight, row in zip(weights, rows, strict=True):
             yield row
             advance(weight)
             done, first_at = done + weight, first_at or time.monotonic()

@@ -17,39 +17,23 @@ _SONGS_HELD = {"views": 8_000, "chroma": 60_000, "beats": 1_000}  # Each comes t
 
 
 class FeatureCache:
-    """Songs by row. Sent to a cluster, it takes their features along."""
+    """Songs by row."""
 
     def __init__(self, database: Database, feature: str, digests: Sequence[bytes], scorer: Scorer) -> None:
         self.database, self.feature, self.digests, self.scorer = database, feature, digests, scorer
-        self._carried: list[bytes] | None = None
-        self._start()
-
-    def _start(self) -> None:
-        self.song = lru_cache(_SONGS_HELD[self.scorer.feature.name])(lambda row: self.scorer.song(self.features(row)))
+        self.song = lru_cache(_SONGS_HELD[scorer.feature.name])(lambda row: scorer.song(self.features(row)))
 
     def __len__(self) -> int:
         return len(self.digests)
 
-    def __getstate__(self) -> dict[str, Any]:
-        carried = self._carried or [packed_features(self.database, digest, self.feature) for digest in self.digests]
-        return {"digests": self.digests, "scorer": self.scorer, "_carried": carried}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
-        self._start()
+    def packed(self, row: int) -> bytes:
+        return packed_features(self.database, self.digests[row], self.feature)
 
     def features(self, row: int) -> list[np.ndarray]:
-        if self._carried is not None:
-            return unpack(self._carried[row])
-        return self.database.unpacked(packed_features(self.database, self.digests[row], self.feature))
+        return self.database.unpacked(self.packed(row))
 
     def frames(self, row: int) -> np.ndarray:
         return self.scorer.frames(self.features(row))
-
-    def distances(self, row: int, others: np.ndarray) -> np.ndarray:
-        """Score one song against others. A pair goes in the order of its digests, so that it always rounds alike."""
-        pairs = (sorted((row, other), key=self.digests.__getitem__) for other in others.tolist())
-        return np.array([self.scorer.distance(self.song(a), self.song(b)) for a, b in pairs], np.float32)
 
     @property
     def scorer_key(self) -> str:
@@ -72,3 +56,29 @@ class FeatureCache:
                 note_details(batch, name, *key, packed)
                 batch.checkpoint()
         return [self.database.unpacked(kept[key]) for key in keys]
+
+
+class PairBatch:
+    """One song to be scored against some others. Sent to a cluster, it takes along the features of those alone."""
+
+    def __init__(self, cache: FeatureCache, row: int, others: np.ndarray) -> None:
+        self.row, self.others, self._scorer = row, others, cache.scorer
+        self._digests: Any = cache.digests
+        self._packed: Callable[[int], bytes] = cache.packed
+        self._song: Callable[[int], Any] = cache.song
+
+    def __getstate__(self) -> tuple:
+        rows = [self.row, *self.others.tolist()]
+        digests, packed = {row: self._digests[row] for row in rows}, {row: self._packed(row) for row in rows}
+        return self.row, self.others, self._scorer, digests, packed
+
+    def __setstate__(self, state: tuple) -> None:
+        self.row, self.others, scorer, self._digests, packed = state
+        self._scorer, self._packed = scorer, packed.__getitem__  # The scheduler sends it on.
+        self._song = lru_cache(2)(lambda row: scorer.song(unpack(packed[row])))
+
+    def scored(self) -> tuple[int, np.ndarray, np.ndarray]:
+        """The song, the others and their distances. A pair goes in the order of its digests, to round alike."""
+        pairs = (sorted((self.row, other), key=self._digests.__getitem__) for other in self.others.tolist())
+        distances = [self._scorer.distance(self._song(a), self._song(b)) for a, b in pairs]
+        return self.row, self.others, np.array(distances, np.float32)

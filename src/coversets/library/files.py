@@ -59,15 +59,26 @@ def digests_with(database: Database, feature: str) -> set[bytes]:
     return {digest for (digest,) in database.rows("SELECT digest FROM features WHERE feature = ?", feature)}
 
 
+def _versions_up_to(feature: str) -> list[str]:
+    """A feature's name, and then those of its earlier versions."""
+    name, version, *rest = feature.split(" ")
+    return [" ".join([name, str(number), *rest]) for number in range(int(version), 0, -1)]
+
+
+def digests_with_any(database: Database, feature: str) -> set[bytes]:
+    """The sounds that have this feature, in this version or an earlier one."""
+    return set().union(*(digests_with(database, name) for name in _versions_up_to(feature)))
+
+
 def note_features(batch: Batch, digest: bytes, feature: str, packed: bytes) -> None:
     batch.write("INSERT OR IGNORE INTO features VALUES (?, ?, ?)", digest, feature, packed)
 
 
 def packed_features(database: Database, digest: bytes, feature: str) -> bytes:
-    packed = database.one("SELECT arrays FROM features WHERE feature = ? AND digest = ?", feature, digest)
-    if packed is None:
-        raise database.damaged()
-    return packed
+    for name in _versions_up_to(feature):
+        if packed := database.one("SELECT arrays FROM features WHERE feature = ? AND digest = ?", name, digest):
+            return packed
+    raise database.damaged()
 
 
 def all_features(database: Database, feature: str) -> dict[bytes, bytes]:

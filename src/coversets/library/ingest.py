@@ -72,6 +72,7 @@ class Ingest:
     def _known_records(self, batch: Batch) -> Iterator[FileRecord | None]:
         """Each item's record if the file is unchanged, or is another name for one that the library has seen."""
         with_features = files.digests_with(self._store, self.reading.feature)
+        with_any = files.digests_with_any(self._store, self.reading.feature) if self._kept else set()
         by_path = {
             path: record
             for path, record in self._seen.items()
@@ -92,7 +93,7 @@ class Ingest:
 
         for row, item in enumerate(self._loaded.items):
             if row in self._kept:
-                yield self._kept[row] if self._kept[row].digest in with_features else unusable(UNSEEN)[0]
+                yield self._kept[row] if self._kept[row].digest in with_any else unusable(UNSEEN)[0]
             elif isinstance(item, Path) and by_path and (record := recognised(item)):
                 record = self._with_length(record)
                 if record != self._seen.get(os.fsencode(item)):
@@ -199,7 +200,8 @@ def _reading_for(loaded: Recordings, scorer: Scorer, frame_rate: float | None, l
         rate = FrameRate(last.rate, last.is_rate_given)
     else:
         rate = frame_rate_for(loaded.items, loaded.array, frame_rate)
-    name = f"{scorer.feature.key} of {loaded.array or 'chroma'} at {rate.value:g}{'' if rate.is_given else '?'}"
+    key = f"{scorer.feature.name} {scorer.feature.chroma_version}"
+    name = f"{key} of {loaded.array or 'chroma'} at {rate.value:g}{'' if rate.is_given else '?'}"
     return Reading("chroma", scorer.name, name, loaded.array, *rate)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from coversets.library.feature_cache import FeatureCache
-from coversets.library.files import digests_with
+from coversets.library.files import digests_with_any
 from coversets.library.registry import Registry
 from coversets.library.store import Store
 from coversets.matching.copies import are_copies
@@ -21,7 +21,7 @@ def follow_reencodings(
     gone = known.join(here, "digest", "anti").select("key", "digest", stem)
     if (pairs := gone.join(new, "id")).is_empty():
         return
-    pairs = pairs.filter(pl.col("digest").is_in(pl.Series(list(digests_with(store, feature))).implode()))
+    pairs = pairs.filter(pl.col("digest").is_in(pl.Series(list(digests_with_any(store, feature))).implode()))
     cache = FeatureCache(store, feature, [*pairs["digest"], *pairs["new"]], scorer)
     is_copy = np.array(
         [are_copies(cache.frames(row), cache.frames(len(pairs) + row)) for row in range(len(pairs))], bool

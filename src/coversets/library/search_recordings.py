@@ -15,7 +15,7 @@ from coversets.inputs.sources import load_recordings
 from coversets.library.cascade import sketch_index
 from coversets.library.database import Database
 from coversets.library.feature_cache import FeatureCache
-from coversets.library.files import digests_with
+from coversets.library.files import digests_with_any
 from coversets.library.ingest import ingest_items
 from coversets.library.ingest_task import Ingested
 from coversets.library.packing import unpack
@@ -33,9 +33,9 @@ class RecordingSearch:
 
     def __init__(self, database: Database, reading: Reading, sameness: float, songs: pl.DataFrame) -> None:
         self._reading, self._sameness, self.songs, scorer = reading, sameness, songs, scorer_named(reading.scorer)
-        if reading.feature.split()[1] != str(scorer.feature.version):
-            raise InputError(f"{database.path}: has another version's features: run `coversets find` again")
-        available = pl.Series(list(digests_with(database, reading.feature)), dtype=pl.Binary)
+        if int(reading.feature.split()[1]) > scorer.feature.version:
+            raise InputError(f"{database.path}: has a later version's features: run `coversets find` again")
+        available = pl.Series(list(digests_with_any(database, reading.feature)), dtype=pl.Binary)
         self._rows = songs["digest"].is_in(available.implode()).arg_true().to_numpy()
         if not len(self._rows):
             raise InputError(f"{database.path}: has no songs yet")

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit
 
 from coversets.core.collection import Links
 from coversets.core.evidence import SCORE, SOUND, log_odds_of
-from coversets.core.graph import Graph, entries_of, starts_of
+from coversets.core.graph import Graph, entries_of, owners, starts_of
 from coversets.linking.candidates import UNLISTED
 from coversets.linking.network import ROUNDS, ensembles_for, tempered
 from coversets.linking.pair_features import Norms
@@ -15,6 +16,8 @@ from coversets.linking.rounds import Rounds
 from coversets.linking.song_features import SATURATION
 from coversets.linking.surprise import DEPTH, Chance
 from coversets.runtime import tasks
+
+_SONGS_PER_LOG_ODDS = 12
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,8 @@ def beliefs_about(prepared: Prepared, size: int) -> Beliefs:
             seen.append((rounds.advance(ensemble, f"Scoring links, round {number} of {ROUNDS}"), norms))
             evidence = evidence or {SCORE: log_odds_of(rounds.belief)}  # The first round knows of no other beliefs.
     _believe_identical(rounds, prepared.graph)
+    if len(rounds.own_odds):
+        np.minimum(rounds.belief, _most_by_own_odds(rounds), out=rounds.belief)
     saturation[rows], slots[rows] = rounds.songs[:, SATURATION], np.diff(rounds.pairs.starts)
     matches = rounds.pairs.other if len(rows) == size else rows.astype(np.int32)[rounds.pairs.other]
     context = Context(rows, prepared.graph, replace(prepared.chance, distances=np.zeros(0, np.float32)), seen)
@@ -72,3 +77,10 @@ def _believe_identical(rounds: Rounds, graph: Graph) -> None:
     slots = entries_of(rounds.pairs.starts, songs)
     slots = slots[rounds.pairs.rank[slots] != UNLISTED]
     rounds.belief[slots] = rounds.belief[rounds.pairs.twin[slots]] = rounds.songs[songs, SATURATION] = 1
+
+
+def _most_by_own_odds(rounds: Rounds) -> np.ndarray:
+    """Per slot, what the best own odds of both its songs allow. Few songs have little to set against the sound."""
+    songs, best = owners(rounds.pairs.starts), np.full(len(rounds.songs), -np.inf, np.float32)
+    np.maximum.at(best, songs, rounds.own_odds)
+    return expit(np.minimum(best[songs], best[rounds.pairs.other]) + (len(best) - 2) / _SONGS_PER_LOG_ODDS)

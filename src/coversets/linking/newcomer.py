@@ -79,7 +79,9 @@ class Newcomers:
             belief = held
             belief[slots] = belief[pairs.twin[slots]] = ensemble.probabilities(features, figures)
             describe_beliefs(blocks[0], pairs, belief, table)
-        return tempered(belief[own[np.argsort(pairs.other[own])]])
+        found = np.zeros(graph.size, np.float32)
+        found[pairs.other[own]] = belief[own]
+        return tempered(found[songs.searchsorted(matches)])
 
     def _surroundings(self, distances: np.ndarray, near: np.ndarray, reach: float) -> tuple[np.ndarray, Graph, Chance]:
         """Every pair of the `near` songs, and the newcomer's, among the songs that they reach. It comes after those."""
@@ -93,9 +95,11 @@ class Newcomers:
         matches = np.concatenate([matches, np.full(len(listing), whole.size), listed])
         values = np.r_[whole.distances[entries], distances[listing], distances[listed]]
         graph = Graph.from_pairs(len(songs) + 1, songs.searchsorted(queries), songs.searchsorted(matches), values)
+        graph = graph.head(self._depth)  # The newcomer pushes a song out of each list that it enters.
         if whole.background is not None:
             own = row_quantiles(np.sort(distances)[None], (0.5, 0.85))
             graph = replace(graph, background=np.r_[whole.background[songs], own])
         chance = chance_like(graph, context.chance)
-        chance.level[:-1], chance.slope[:-1] = context.chance.level[songs], context.chance.slope[songs]
+        cut = np.flatnonzero(~np.isin(songs, near))  # Their lists are here only in part.
+        chance.level[cut], chance.slope[cut] = context.chance.level[songs[cut]], context.chance.slope[songs[cut]]
         return songs, graph, chance

@@ -1,7 +1,7 @@
-"""The default scorer: Qmax on several views at once, in the best of all keys and of several tempo ratios.
+"""Qmax on several views at once, in the best of all keys and of several tempo ratios.
 
-Songs are views as in `audio.views`, less their silent frames. A coarse pass in all twelve keys picks the key. Full
-passes try the tempo ratios. The distance is what chance gives such a pair, over the alignment's length.
+Songs are views as in `audio.views`, less their silent frames. A coarse pass in all twelve keys picks the key. Finer
+passes try the tempo ratios. The score is the log of the alignment's length, over what chance gives such a pair.
 """
 
 import math
@@ -13,10 +13,11 @@ import numpy as np
 from coversets.matching.alignment import MAX_FRAMES, UNIT, best_key, scores_in_keys
 from coversets.runtime.compiled import kernel
 
-STACK, KAPPA = 6, 0.05
-FINE, _COARSE = 2.0, 4.0  # Stored frames per compared frame.
+_STACK, _KAPPA = 6, 0.05
+_STEP, _COARSE = 2.0, 4.0  # Stored frames per compared frame.
 _TEMPO_RATIOS = (1, 1.2, 1 / 1.2, 1.45, 1 / 1.45, 2, 1 / 2)
 _ALL_KEYS = np.arange(12)
+_WEIGHTS = np.repeat(np.array([0.7, 0.45, 1], np.float32), 12)
 
 
 class Song:
@@ -27,46 +28,55 @@ class Song:
         self.views = views if sounding.all() else views[sounding]
         self.places = np.flatnonzero(sounding).astype(np.int32)  # Each kept frame's number in the recording.
 
+    @property
+    def melody_first(self) -> np.ndarray:
+        """The views with less weight on harmony and bass, which unrelated songs share."""
+        return (self.views * _WEIGHTS[-self.views.shape[1] :] + 0.5).astype(np.uint8)
+
     @cached_property
     def coarse(self) -> np.ndarray:
         return resampled(self.views, _COARSE)
 
 
 class Match(NamedTuple):
-    distance: float
+    score: float
     shift: int  # Semitones that the second song is above the first, 0 to 11.
     tempo_ratio: float  # The one of those tried that fits best: the second song's tempo over the first's.
+    wrong_shift: int  # One that fits as well as most.
 
 
-def at_ratio(first: Song, second: Song, ratio: float) -> tuple[np.ndarray, np.ndarray]:
-    """Two songs resampled for a tempo ratio. Both give way equally, so that the score is symmetric."""
-    return resampled(first.views, step_for(first, ratio)), resampled(second.views, step_for(second, 1 / ratio))
+def at_ratio(first: np.ndarray, second: np.ndarray, ratio: float, step: float) -> tuple[np.ndarray, np.ndarray]:
+    """Two songs' views resampled for a tempo ratio. Both give way equally, so that the score is symmetric."""
+    return resampled(first, step_for(first, ratio, step)), resampled(second, step_for(second, 1 / ratio, step))
 
 
-def step_for(song: Song, ratio: float) -> float:
+def step_for(views: np.ndarray, ratio: float, step: float) -> float:
     """Stored frames per compared frame at a tempo ratio, or more if the song would be too long to align."""
-    return max(FINE * ratio**0.5, len(song.views) / MAX_FRAMES)
+    return max(step * ratio**0.5, len(views) / MAX_FRAMES)
+
+
+def log_length(a: np.ndarray, b: np.ndarray, shift: int, stack: int, kappa: float) -> float:
+    return math.log1p(scores_in_keys(a, np.ascontiguousarray(b), np.array([shift]), stack, kappa)[0])
 
 
 def best_match(first: Song, second: Song) -> Match:
-    """The distance of two songs, with the key shift and the tempo ratio at which they align best."""
+    """How well two songs match, with the key shift and the tempo ratio at which they align best."""
     coarse = scores_in_keys(first.coarse, second.coarse, _ALL_KEYS, 3, 0.06)
     # At very different tempos the coarse pass can miss, and the mean chroma does not care.
     keys = np.array(list(dict.fromkeys([coarse.argmax(), best_key(first.coarse, second.coarse)])))
-    best = (-np.inf, 0, 1.0)
+    best = -np.inf
     for ratio in _TEMPO_RATIOS:
-        shifts = keys if ratio in (2, 1 / 2) else keys[:1]
-        scores = scores_in_keys(*at_ratio(first, second, ratio), shifts, STACK, KAPPA)
-        best = max(best, (math.log1p(scores.max()) - 0.2 * abs(math.log(ratio)), int(shifts[scores.argmax()]), ratio))
-    score, shift, ratio = best
-    a, b = at_ratio(first, second, ratio)
-    backwards = math.log1p(scores_in_keys(a, b[::-1].copy(), np.array([shift]), STACK, KAPPA)[0])
-    wrong_keys = np.log1p(np.sort(coarse)[:-1]).mean()
+        shifts, pair = keys if ratio in (2, 1 / 2) else keys[:1], at_ratio(first.views, second.views, ratio, _STEP)
+        scores = scores_in_keys(*pair, shifts, _STACK, _KAPPA)
+        if (score := math.log1p(scores.max()) - 0.2 * abs(math.log(ratio))) > best:
+            best, shift, best_ratio, (a, b) = score, int(shifts[scores.argmax()]), ratio, pair
+    backwards, by_fit = log_length(a, b[::-1], shift, _STACK, _KAPPA), np.argsort(coarse, kind="stable")
+    wrong_keys = np.log1p(coarse[by_fit[:-1]]).mean()
     # Chance is what songs of these lengths reach, or more if this pair also matches well backwards and in wrong
     # keys, as very clean or repetitive music does.
     by_length = 0.23 * math.log1p(len(first.views) * len(second.views)) + 0.2 * backwards
     chance = max(by_length, 1.38 + 0.35 * backwards + 0.5 * wrong_keys)
-    return Match(math.exp(chance - score), shift, ratio)
+    return Match(best - chance, shift, best_ratio, int(by_fit[by_fit != shift][5]))
 
 
 @kernel

@@ -7,6 +7,7 @@ from coversets.matching import fusion
 from coversets.matching.alignment import MARGIN, key_fit, longest_path, mean_frame, recurrence, short_rows
 from coversets.runtime.compiled import kernel
 
+_STEP, _STACK, _KAPPA = 2.0, 6, 0.05
 _MOST_PASSAGES = 12
 _SHORTEST = 16  # Half points: about four seconds of unbroken match.
 _TEMPO_SPAN, _LONG_SILENCE = 30, 20
@@ -14,14 +15,15 @@ _TEMPO_SPAN, _LONG_SILENCE = 30, 20
 
 def align(first: fusion.Song, second: fusion.Song, match: fusion.Match) -> Alignment:
     """The best local alignments that use no stretch of either song twice, in frames."""
-    a, b = fusion.at_ratio(first, second, match.tempo_ratio)
+    a, b = fusion.at_ratio(first.views, second.views, match.tempo_ratio, _STEP)
     lengths = float(first.places[-1] + 1), float(second.places[-1] + 1)
-    if min(len(a), len(b)) < fusion.STACK:
+    if min(len(a), len(b)) < _STACK:
         return Alignment(match.shift, 1.0, [], lengths)
     mean_product = key_fit(mean_frame(a), mean_frame(b))[match.shift]
-    plot, by_row, by_column = recurrence(a, b, match.shift, mean_product, fusion.STACK, fusion.KAPPA)
+    plot, by_row, by_column = recurrence(a, b, match.shift, mean_product, _STACK, _KAPPA)
     scores = short_rows(len(plot) + 2, MARGIN + len(by_column))
-    steps = np.array([fusion.step_for(first, match.tempo_ratio), fusion.step_for(second, 1 / match.tempo_ratio)])
+    sides = (first.views, match.tempo_ratio), (second.views, 1 / match.tempo_ratio)
+    steps = np.array([fusion.step_for(views, ratio, _STEP) for views, ratio in sides])
     found: list[np.ndarray] = []
     least = _SHORTEST
     while len(found) < _MOST_PASSAGES and (score := longest_path(plot, by_row, by_column, scores)) >= least:
@@ -29,8 +31,8 @@ def align(first: fusion.Song, second: fusion.Song, match: fusion.Match) -> Align
         points = _densest_part(_best_path(scores, plot, by_row, by_column))
         plot[points[0, 0] : points[-1, 0] + 1] = plot[:, points[0, 1] : points[-1, 1] + 1] = 0
         # A row is a stack's first frame and a column its last. A path runs through the stacks' middles.
-        middles = points + np.array([fusion.STACK / 2, 1 - fusion.STACK / 2])
-        found.append(np.vstack([middles[0] - fusion.STACK / 2, middles, middles[-1] + fusion.STACK / 2]) * steps)
+        middles = points + np.array([_STACK / 2, 1 - _STACK / 2])
+        found.append(np.vstack([middles[0] - _STACK / 2, middles, middles[-1] + _STACK / 2]) * steps)
     paths = [part for path in found for part in _around_silences(path, first, second)]
     return Alignment(match.shift, _tempo_ratio(found) if found else 1.0, paths, lengths)
 

@@ -1,5 +1,6 @@
 """The scorers by name. Each turns a recording's features into a song, and two songs into a symmetric distance."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -9,17 +10,18 @@ from scipy.special import expit
 from coversets.core.errors import OptionError
 from coversets.core.evidence import MOST_LOG_ODDS
 from coversets.core.features import BEATS, CHROMA, VIEWS, FeatureKind
-from coversets.matching import ellis, fusion
+from coversets.matching import ellis, fusion, verifier
 from coversets.matching.alignment import LIKELIEST_KEY, dmax, quantise, scores_in_keys
 from coversets.matching.qmax import KAPPA, STACK
 
 # A song's chance of a false match should not grow with the collection. Its chance of a true one grows somewhat.
 _DOUBT_BY_LOG_SONGS = (0, 1.8, 5, 20), (0, 1.8, 3, 18)
+_Curve = tuple[tuple[float, ...], tuple[float, ...]]
 
 
-def doubt_among(songs: int) -> float:
+def doubt_among(songs: int, by_log_songs: _Curve = _DOUBT_BY_LOG_SONGS) -> float:
     """How much more log odds a pair needs among so many songs, where chance has more tries."""
-    return float(np.interp(np.log(max(1, songs - 1)), *_DOUBT_BY_LOG_SONGS))
+    return float(np.interp(np.log(max(1, songs - 1)), *by_log_songs))
 
 
 class Scorer(ABC):
@@ -33,6 +35,7 @@ class Scorer(ABC):
     even_odds: float
     odds_scale: float
     typical: float  # Their median distance.
+    doubt: _Curve = _DOUBT_BY_LOG_SONGS
 
     @abstractmethod
     def song(self, features: list[np.ndarray]) -> Any: ...
@@ -46,7 +49,8 @@ class Scorer(ABC):
 
     def log_odds(self, distances: np.ndarray, songs: int = 2, sameness: float = 1) -> np.ndarray:
         """The log odds that each pair is one song. Among more songs, chance has more tries."""
-        return np.log(self.even_odds / sameness / np.maximum(distances, 1e-9)) / self.odds_scale - doubt_among(songs)
+        alone = np.log(self.even_odds / sameness / np.maximum(distances, 1e-9)) / self.odds_scale
+        return alone - doubt_among(songs, self.doubt)
 
     def probability(self, distances: np.ndarray, songs: int = 2, sameness: float = 1) -> np.ndarray:
         return expit(self.log_odds(distances, songs, sameness).clip(max=MOST_LOG_ODDS))
@@ -62,13 +66,15 @@ class Scorer(ABC):
 
 class Fusion(Scorer):
     name, title, feature, all_pairs_up_to = "auto", "harmony, bass and melody", VIEWS, 800
-    even_odds, odds_scale, typical = 0.68, 0.12, 1.44
+    version = 2
+    even_odds, odds_scale, typical = 0.68, 0.12, 1.64
+    doubt = (0, 1.8, 20), (-0.6, 1.8, 20)  # Its even odds are stricter than the others', so two songs need less.
 
     def song(self, features: list[np.ndarray]) -> fusion.Song:
         return fusion.Song(features[0])
 
     def distance(self, first: fusion.Song, second: fusion.Song) -> float:
-        return fusion.best_match(first, second).distance
+        return self.even_odds * math.exp(-verifier.strength(first, second) * self.odds_scale / verifier.ODDS_SCALE)
 
     def frames(self, features: list[np.ndarray]) -> np.ndarray:
         return features[0]

@@ -1,15 +1,19 @@
 """Scores from one vector per song, or from several, of which the nearest two count."""
 
+from dataclasses import replace
+from functools import cached_property
+
 import numpy as np
 
 from coversets.core.graph import Graph, owners, starts_of
-from coversets.core.scores import Scores, hide_self
+from coversets.core.scores import Scores, hide_self, row_quantiles
 from coversets.neighbours.search import exact_rows, nearest_rows
 from coversets.neighbours.space import Space, fit_space
 from coversets.runtime import tasks
 from coversets.runtime.compiled import kernel
 
 WHOLE_ROWS_UP_TO = 20_000  # Vectors. Past this only the nearest are searched for, and no row is held.
+_BACKGROUND_UP_TO, _BACKGROUND_SAMPLE = 200_000, 1000
 _SEGMENT_SURPLUS = 4  # A song's segments crowd each other's lists.
 
 
@@ -79,6 +83,23 @@ class EmbeddingScores(Scores):
     def _distances(self, gaps: np.ndarray, scale: np.ndarray) -> np.ndarray:
         gaps[gaps < 8 * np.finfo(self.vectors.dtype).eps * scale] = 0  # Equal vectors, but for rounding.
         return (np.sqrt(2 * gaps) if self.space.euclidean else gaps).astype(np.float32, copy=False)
+
+    def nearest(self, depth: int) -> Graph:
+        graph = super().nearest(depth)
+        if graph.background is None and self.size <= _BACKGROUND_UP_TO:
+            return replace(graph, background=self._sampled_background)
+        return graph
+
+    @cached_property
+    def _sampled_background(self) -> np.ndarray:
+        """`Graph.background` against some songs, which their values pick at random."""
+        keys = self.vectors[self.starts[:-1], 0].astype(np.float32).view(np.uint32) * np.uint32(0x9E3779B1)
+        sample = self.subset(np.isin(np.arange(self.size), np.argsort(keys, kind="stable")[:_BACKGROUND_SAMPLE]))
+
+        def quantiles(songs: range) -> np.ndarray:
+            return row_quantiles(np.sort(sample._rows_from(self, songs), axis=1), (0.5, 0.85))
+
+        return np.concatenate(list(tasks.in_threads(quantiles, tasks.blocks(self.size, 1024))))
 
     def _search(self, depth: int) -> Graph:
         if len(self.vectors) <= WHOLE_ROWS_UP_TO or depth > 1000:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from coversets.core.collection import members_of
+from coversets.core.graph import entries_of
 from coversets.runtime import tasks
 from coversets.runtime.compiled import lean_kernel
 from coversets.runtime.primitives import keep_highest
@@ -18,7 +19,7 @@ from coversets.runtime.progress import log, step
 APPROXIMATE_FROM = 50_000
 _SLOW_FROM = 300_000
 _TILE_QUERIES, _TILE_MATCHES = 1024, 2048
-_PROBES = 128
+_PROBES, _SCANNED_PER_FOUND = 128, 10
 _PROBING_QUERIES = 16_384
 
 
@@ -60,18 +61,41 @@ def approximate_rows(vectors: np.ndarray, penalty: np.ndarray, depth: int, eucli
 
     Each cell meets all its queries in one matrix product, which is several times as quick as FAISS's own scan.
     """
-    centres = _cell_centres(vectors, euclidean)
-    centre_penalty = np.square(centres).sum(axis=1) / 2
     rows = np.empty((len(vectors), depth), np.int32)
     with tasks.unchanging(vectors):
-        cell_of = exact_rows(vectors, centres, centre_penalty, 1, "Indexing")[:, 0]
-        cells = _Cells(centres, centre_penalty, *members_of(cell_of))
+        cells = _cells_of(vectors, euclidean)
         # Queries of one cell probe much the same cells, so they go together.
         blocks = [cells.members[start:stop] for start, stop in tasks.spans(len(vectors), _PROBING_QUERIES)]
         found = tasks.anywhere(_probed_block, blocks, cells, vectors, penalty, depth, label="Finding neighbours")
         for block, nearest in zip(blocks, found, strict=True):
             rows[block] = nearest
     return rows
+
+
+def _cells_of(vectors: np.ndarray, euclidean: bool) -> _Cells:
+    centres = _cell_centres(vectors, euclidean)
+    penalty = np.square(centres).sum(axis=1) / 2
+    return _Cells(centres, penalty, *members_of(exact_rows(vectors, centres, penalty, 1, "Indexing")[:, 0]))
+
+
+class LongLists:
+    """Thousands of nearest vectors for one query at a time, by their dot product. The vectors are equally long."""
+
+    def __init__(self, vectors: np.ndarray) -> None:
+        self._vectors = vectors
+        self._cells = _cells_of(vectors, False) if len(vectors) >= 2 * APPROXIMATE_FROM and find_spec("faiss") else None
+
+    def __call__(self, query: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """The rows, in order, and their nearness in units of its spread."""
+        rows, vectors = np.arange(0), self._vectors
+        if (cells := self._cells) is not None:
+            order = np.argsort(cells.penalty - cells.centres @ query)
+            probes = np.cumsum(np.diff(cells.starts)[order]).searchsorted(_SCANNED_PER_FOUND * count) + 1
+            rows = np.sort(cells.members[entries_of(cells.starts, order[:probes])])
+            vectors = vectors[rows]
+        nearness = vectors @ query
+        best = np.sort(np.argpartition(-nearness, min(count, len(nearness)) - 1)[:count])
+        return best if cells is None else rows[best], nearness[best] / (nearness.std() + 1e-9)
 
 
 def _cell_centres(vectors: np.ndarray, euclidean: bool) -> np.ndarray:

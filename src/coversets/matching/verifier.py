@@ -1,0 +1,90 @@
+"""A closer look at a pair that matches: is it one tune, or only the same chords?
+
+At the full frame rate, the two must agree in their very nearest frames, in long stretches of melody, and in how they
+move from note to note. What they also reach backwards, or in a wrong key, counts against them.
+"""
+
+import math
+
+import numpy as np
+import scipy
+
+from coversets.matching.fusion import Match, Song, at_ratio, best_match, log_length
+from coversets.runtime.compiled import kernel
+
+ODDS_SCALE = 0.28  # So much more strength is reached by e times fewer unrelated pairs.
+_HOPELESS = -0.1  # Nine unrelated pairs in ten score less, and hardly a cover that could be verified.
+_EVEN_SCORE, _STRENGTH_PER_SCORE = 0.7, 1.87
+_EVEN, _ONE_VIEW_DOUBT = 4.95, 0.5  # Chroma has no melody of its own, so shared chords take it further.
+_FINER_RATIOS = (1, 1.064, 1 / 1.064)  # Between those that the match tried.
+_WHOLE, _MELODY = (8, 0.015), (14, 0.02)  # Stack and kappa.
+_MOTION_STEP, _MOTION_SPAN = 1.4, 9
+_EVEN_AGREEMENT, _SKIP_COST = 0.25, 0.5
+_SHORTEST = 260  # Frames: a minute. Short songs match little by chance, but have too few notes to prove much.
+
+
+def strength(first: Song, second: Song) -> float:
+    """How strongly two songs are one. It is over 0 only if verified, as about one unrelated pair in 2,500 is.
+
+    Under 0 the match's own score ranks better, since a weak cover may keep little but the chords.
+    """
+    match = best_match(first, second)
+    if match.score > _HOPELESS and (verified := _verified(first, second, match)) > 0:
+        return verified
+    return -float(np.logaddexp(0, 3 * _STRENGTH_PER_SCORE * (_EVEN_SCORE - match.score))) / 3
+
+
+def _verified(first: Song, second: Song, match: Match) -> float:
+    melodies = [np.ascontiguousarray(song.views[:, -12:]) for song in (first, second)]
+    tried = [
+        (ratio, at_ratio(melodies[0], melodies[1], ratio, 1)) for ratio in match.tempo_ratio * np.array(_FINER_RATIOS)
+    ]
+    melody, place = max((log_length(*pair, match.shift, *_MELODY), -place) for place, (_, pair) in enumerate(tried))
+    ratio, (a, b) = tried[-place]
+    backwards, wrong_key = log_length(a, b[::-1], match.shift, *_MELODY), log_length(a, b, match.wrong_shift, *_MELODY)
+    views = first.melody_first, second.melody_first
+    whole = log_length(*at_ratio(*views, ratio, 1), match.shift, *_WHOLE)
+    a, b = map(_motion, at_ratio(*views, ratio, _MOTION_STEP))
+    b = np.roll(b.reshape(len(b), -1, 12), -match.shift, axis=2).reshape(b.shape)
+    motion = math.log1p(_longest_agreement(a, np.ascontiguousarray(b.T)))
+    lengths = sum(math.log(max(_SHORTEST, len(song.views))) for song in (first, second))
+    total = melody + whole + motion - 0.8 * max(backwards, wrong_key) - 0.1 * lengths - _EVEN
+    total -= _ONE_VIEW_DOUBT * (first.views.shape[1] == 12)
+    return min(total, 8 * (max(melody, whole) - wrong_key - 0.6))  # What fits any key is a sweep or a scale.
+
+
+def _motion(frames: np.ndarray) -> np.ndarray:
+    """How each frame differs from those around it, at about unit length. A held chord has no say."""
+    motion = frames - scipy.ndimage.uniform_filter1d(frames, _MOTION_SPAN, axis=0, output=np.float32, mode="nearest")
+    energy = np.square(motion).sum(axis=1, keepdims=True)
+    return motion / np.sqrt(energy + 0.3 * energy.mean() + 1)
+
+
+@kernel
+def _longest_agreement(first: np.ndarray, second_by_bin: np.ndarray) -> float:
+    """Smith and Waterman's best local alignment, in which two frames earn their product less an even agreement."""
+    bins, frames = second_by_bin.shape
+    totals, earned, best = (
+        np.zeros((3, frames + 2), np.float32),
+        np.empty(frames, np.float32),
+        np.zeros(frames + 1, np.float32),
+    )
+    for row in range(len(first)):
+        earned[:] = -_EVEN_AGREEMENT
+        for pitch in range(0, bins, 4):
+            a, b, c, d = first[row, pitch], first[row, pitch + 1], first[row, pitch + 2], first[row, pitch + 3]
+            p, q, r, s = (
+                second_by_bin[pitch],
+                second_by_bin[pitch + 1],
+                second_by_bin[pitch + 2],
+                second_by_bin[pitch + 3],
+            )
+            for column in range(frames):
+                earned[column] += a * p[column] + b * q[column] + c * r[column] + d * s[column]
+        now, last, second_last = totals[row % 3, 2:], totals[(row + 2) % 3], totals[(row + 1) % 3, 1:]
+        diagonal = last[1:]
+        for column in range(frames):
+            reach = max(diagonal[column], max(last[column], second_last[column]) - np.float32(_SKIP_COST))
+            now[column] = max(np.float32(0), reach + earned[column])
+            best[column] = max(best[column], now[column])
+    return best.max()
