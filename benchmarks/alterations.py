@@ -9,8 +9,9 @@ import scipy.signal
 
 from coversets.audio import decode
 from coversets.audio.container import open_audio
+from coversets.core.features import SAMPLE_RATE
 
-RATE = decode.RATE
+RATE = SAMPLE_RATE
 
 
 class Altered(NamedTuple):

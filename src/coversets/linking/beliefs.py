@@ -13,11 +13,12 @@ from coversets.linking.network import ROUNDS, ensembles_for, tempered
 from coversets.linking.pair_features import Norms
 from coversets.linking.preparation import Prepared
 from coversets.linking.rounds import Rounds
-from coversets.linking.song_features import SATURATION
+from coversets.linking.song_features import SATURATION, TOP_BELIEF
 from coversets.linking.surprise import DEPTH, Chance
 from coversets.runtime import tasks
 
 _SONGS_PER_LOG_ODDS = 12
+_LIFT_BY_COVERED_SHARE = (0.35, 0.7), (5.2, 12)
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,12 @@ def _believe_identical(rounds: Rounds, graph: Graph) -> None:
 
 
 def _most_by_own_odds(rounds: Rounds) -> np.ndarray:
-    """Per slot, what the best own odds of both its songs allow. Few songs have little to set against the sound."""
+    """Per slot, what the best own odds of both its songs allow.
+
+    A collection has little to set against the sound if it has few songs, or if most of them are lone.
+    """
     songs, best = owners(rounds.pairs.starts), np.full(len(rounds.songs), -np.inf, np.float32)
     np.maximum.at(best, songs, rounds.own_odds)
-    return expit(np.minimum(best[songs], best[rounds.pairs.other]) + (len(best) - 2) / _SONGS_PER_LOG_ODDS)
+    covered = float((rounds.songs[:, TOP_BELIEF] > 0.5).mean())
+    lift = min((len(best) - 2) / _SONGS_PER_LOG_ODDS, np.interp(covered, *_LIFT_BY_COVERED_SHARE))
+    return expit(np.minimum(best[songs], best[rounds.pairs.other]) + lift)
