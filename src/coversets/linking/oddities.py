@@ -8,9 +8,10 @@ from collections.abc import Callable
 import numpy as np
 
 from coversets.core.graph import Graph
+from coversets.runtime import tasks
 from coversets.runtime.compiled import kernel, lean_kernel
 
-_SAMPLE = 200_000
+_SAMPLE, _SONGS_PER_TASK = 200_000, 1 << 15
 _MARKER_FACTOR = 50
 _LEAST_GAP, _GAP_IN_SLOPES = 3.0, 8.0  # A copy's distance is this far under the usual, in logarithms.
 _NEAR_AGREEMENT, _EXACT_AGREEMENT = 0.3, 0.02
@@ -112,21 +113,22 @@ def copies_in(graph: Graph, has_origin: bool) -> np.ndarray:
         near = usual * np.exp(-max(_LEAST_GAP, _GAP_IN_SLOPES * slope))
         alone = min(near, SURE_COPY_SHARE * usual)
     is_copy = np.zeros(len(graph.matches), bool)
-    _mark_copies(graph.starts, graph.matches, graph.distances, near, alone, 0.3 * usual, exact, is_copy)
+    lists, blocks = (graph.starts, graph.matches, graph.distances), tasks.spans(graph.size, _SONGS_PER_TASK)
+    tasks.fill(_mark_copies, blocks, *lists, near, alone, 0.3 * usual, exact, is_copy)
     entries = np.flatnonzero(is_copy)
     return np.column_stack([graph.starts.searchsorted(entries, "right") - 1, graph.matches[entries]])
 
 
 @lean_kernel
 def _mark_copies(
-    starts: np.ndarray, matches: np.ndarray, distances: np.ndarray, near: float, alone: float, far: float,
-    exact: float, is_copy: np.ndarray,
+    block: tuple[int, int], starts: np.ndarray, matches: np.ndarray, distances: np.ndarray, near: float, alone: float,
+    far: float, exact: float, is_copy: np.ndarray,
 ) -> None:  # fmt: skip
     """Mark the entries at the head of each list that are copies. Those under `near` need not agree as exactly.
 
     With no thirds to ask, they must be under `alone`, and stand apart from the rest or fill the list evenly.
     """
-    for song in range(len(starts) - 1):
+    for song in range(block[0], block[1]):
         first, stop = starts[song], starts[song + 1]
         thirds = first
         while thirds < stop and distances[thirds] <= max(near, distances[first]):

@@ -18,7 +18,9 @@ from coversets.linking.surprise import Chance
 from coversets.runtime import tasks
 
 _SLOTS_PER_TASK = 16_384
-_PRUNED_FROM, _HOPELESS = 2_000_000, 0.005  # In a large graph, later rounds leave the hopeless pairs alone.
+_PRUNED_FROM = 2_000_000  # Slots. In a larger graph, later rounds score only the pairs that are in doubt.
+_HOPELESS, _SURE = 0.005, 0.99
+_MEASURED_EVERY = 16  # One block in so many scores its sure pairs too, for the figures of the whole collection.
 _STRUCTURE = (
     "overlap of strangers", "overlap of covers", "support of covers", "closeness of covers", "surprise of covers",
     "spread of their closeness", "spread of their surprise", "closeness in spreads", "covers seen",
@@ -73,17 +75,23 @@ class Rounds:
         """Figures of the whole collection, which tell the model how much to expect."""
         return self._fixed | dict(zip(_STRUCTURE, self._structure, strict=True)) | belief_summary(self.songs)
 
+    def _in_doubt(self) -> np.ndarray:
+        wanted = (self.belief > _HOPELESS) & (self.belief < _SURE)
+        for first, stop in self.pairs.starts[np.array(self.blocks[::_MEASURED_EVERY])]:
+            wanted[first:stop] = self.belief[first:stop] > _HOPELESS
+        return wanted
+
     def advance(self, ensemble: Ensemble, label: str = "") -> np.ndarray:
         """Run one round. Returns the figures that it ran with."""
         is_pruned = len(self.belief) > _PRUNED_FROM and self._structure.any()
-        wanted = self.belief > _HOPELESS if is_pruned else np.ones(len(self.belief), bool)
+        wanted = self._in_doubt() if is_pruned else np.ones(len(self.belief), bool)
         figures = ensemble.in_order(self.summary())
         belief, totals = self.belief.copy(), np.zeros((2, 7))
-        for slots, probabilities, sums in tasks.anywhere(
-            _score_block, self.blocks, *self.seen, wanted, ensemble, figures, label=label
-        ):
+        every = _MEASURED_EVERY if is_pruned else 1
+        scored = tasks.anywhere(_score_block, self.blocks, *self.seen, wanted, ensemble, figures, label=label)
+        for number, (slots, probabilities, sums) in enumerate(scored):
             belief[slots] = belief[self.pairs.twin[slots]] = probabilities
-            totals += sums
+            totals += sums * every * (number % every == 0)
         means = totals[0] / (totals[1] + 0.1)
         means[0] = self._structure[0] if is_pruned else means[0]  # It is about the very pairs that were left out.
         closeness, surprise = means[3:5]

@@ -41,8 +41,11 @@ def kernel(function: Function) -> Function:
 
 
 def lean_kernel(function: Function) -> Function:
-    """A kernel that neither makes nor returns arrays, and so counts no references, over which threads would fight."""
-    return _compiled(function, _nrt=False)
+    """A kernel that neither makes nor returns arrays, and so counts no references, over which threads would fight.
+
+    Other kernels take it in whole, since passing a tuple of arrays can cost more than the work.
+    """
+    return _compiled(function, _nrt=False, forceinline=True)
 
 
 def frozen(array: np.ndarray, kind: type) -> np.ndarray:
