@@ -185,3 +185,15 @@ def test_the_near_covers_of_a_large_set_are_no_copies(depth):
     distances = noisy_distances(works, 0.1, np.random.default_rng(0))
     result = coversets.find(distances if depth is None else lists_of(distances, depth), kind="distance")
     assert result.songs["duplicate_of"].count() == 0 and len(result.sets) == 3
+
+
+def test_chance_in_similarities_that_are_mostly_zero_makes_few_false_pairs():
+    true, false = 0, 0
+    for seed in range(4):
+        random, works = np.random.default_rng(seed), np.r_[np.repeat(np.arange(60), 2), 60 + np.arange(60)]
+        chance = 0.0007 * random.lognormal(0, 1, (180, 180)) * (random.random((180, 180)) < 0.35)
+        shared = (works[:, None] == works) * random.uniform(0, 0.15, (180, 180))
+        labels = coversets.find(np.triu(chance + shared) + np.triu(chance + shared, 1).T, kind="similarity").labels
+        is_joined = np.triu(labels[:, None] == labels, 1)
+        true, false = true + is_joined[works[:, None] == works].sum(), false + is_joined[works[:, None] != works].sum()
+    assert true >= 160 and false <= true / 10

@@ -26,7 +26,7 @@ def prepared(seed, index):
     ready = prepare(scores)
     if ready.chance is None:
         return None
-    rounds, works = Rounds(ready.graph, ready.chance, scores.log_odds), works[ready.rows]
+    rounds, works = Rounds(ready.graph, ready.chance, ready.log_odds), works[ready.rows]
     return (rounds, works[owners(rounds.pairs.starts)] == works[rounds.pairs.other]) if len(rounds.belief) else None
 
 

@@ -31,6 +31,7 @@ class Scores(ABC):
     top_similarity: float | None = None
     # Where the scorer's own chance level is known: from distances to the log odds that each pair is one song.
     log_odds: Callable[[np.ndarray], np.ndarray] | None = None
+    is_level = True  # Whether that chance level holds for every song alike.
 
     def __init__(self, size: int) -> None:
         self.size = size

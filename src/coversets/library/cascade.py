@@ -39,6 +39,7 @@ def pair_scores(cache: FeatureCache, exhaustive: bool) -> tuple[Scores, float]:
         scores = _all_pairs(cache, stored, batch) if is_all else _cascade(cache, stored, batch)
     sameness = cache.scorer.sameness(_ordinary_distances(cache, scores)) if is_all else 1.0
     scores.log_odds = partial(cache.scorer.log_odds, songs=len(cache), sameness=sameness)
+    scores.is_level = cache.scorer.is_level
     return scores, sameness
 
 

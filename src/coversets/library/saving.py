@@ -21,7 +21,7 @@ from coversets.library.store import Store
 from coversets.library.vector_model import save_vector_model, saved_vector_model
 from coversets.linking.combination import System
 from coversets.linking.settling import settled
-from coversets.neighbours.embeddings import EmbeddingScores
+from coversets.neighbours.embeddings import WHOLE_ROWS_UP_TO, EmbeddingScores
 
 
 def save_scores(store: Store, outcome: Outcome, top: int) -> None:
@@ -97,11 +97,12 @@ def saved_vectors(saved: SavedRun) -> tuple[np.ndarray, np.ndarray]:
 
 
 def embedding_scores(saved: SavedRun, vectors: np.ndarray, starts: np.ndarray) -> EmbeddingScores:
-    """The scores of a run's own vectors, with the lists that it found."""
+    """The scores of a run's own vectors, with the lists that it found if they are many."""
     space = saved_space(saved)
     scores = EmbeddingScores(space.placed(vectors), space, starts, vectors)
-    graph = saved_graph(saved)
-    scores.adopt(max(saved.run.depth or 0, int(graph.lengths.min())), graph)
+    if len(vectors) > WHOLE_ROWS_UP_TO:  # Fewer are searched again, which gives the model their whole rows.
+        graph = saved_graph(saved)
+        scores.adopt(max(saved.run.depth or 0, int(graph.lengths.min())), graph)
     return scores
 
 

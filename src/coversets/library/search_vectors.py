@@ -16,7 +16,7 @@ from coversets.library.vector_model import saved_vector_model, vector_model_of
 from coversets.linking.method import Auto
 from coversets.linking.newcomer import Newcomers
 from coversets.linking.surprise import DEPTH
-from coversets.neighbours.embeddings import WHOLE_ROWS_UP_TO, EmbeddingScores
+from coversets.neighbours.embeddings import EmbeddingScores
 from coversets.runtime import blas, tasks
 
 
@@ -31,12 +31,7 @@ class VectorSearch:
         if (model := saved_vector_model(saved)) is not None:
             links, copies = links_of(*saved.read_groups("links")), pairs_for(saved.read("inferred"), "copy")
         else:
-            is_small = len(vectors) <= WHOLE_ROWS_UP_TO  # The model then wants whole rows, and no stored lists.
-            auto = Auto(
-                EmbeddingScores.of(vectors, space.metric, starts)
-                if is_small
-                else embedding_scores(saved, vectors, starts)
-            )
+            auto = Auto(embedding_scores(saved, vectors, starts))
             model, links, copies = vector_model_of(auto), auto.beliefs.links, auto.beliefs.copies
         self._newcomers = None if model is None else Newcomers(model.context, links, copies)
         if model and len(rows := model.context.rows) < len(self.songs):

@@ -53,16 +53,16 @@ def beliefs_about(prepared: Prepared, size: int) -> Beliefs:
     if prepared.chance is None:
         links = Links(starts_of(slots), np.zeros(0, np.int32), np.zeros(0, np.float32))
         return Beliefs(links, saturation, prepared.copies, None)
-    rounds, seen = Rounds(prepared.graph, prepared.chance, prepared.scores.log_odds), []
+    rounds, seen = Rounds(prepared.graph, prepared.chance, prepared.log_odds), []
     evidence = {SOUND: rounds.own_odds.clip(-50, 50).astype(np.float16)} if len(rounds.own_odds) else {}
     with tasks.unchanging(rounds.pairs):
         for number, ensemble in enumerate(ensembles_for(len(rows)), 1):
-            norms = rounds.norms
-            seen.append((rounds.advance(ensemble, f"Scoring links, round {number} of {ROUNDS}"), norms))
+            norms, label = rounds.norms, f"Scoring links, round {number} of {ROUNDS}"
+            seen.append((rounds.advance(ensemble, label, spares_sure=True), norms))
             evidence = evidence or {SCORE: log_odds_of(rounds.belief)}  # The first round knows of no other beliefs.
     _believe_identical(rounds, prepared.graph)
-    if len(rounds.own_odds):
-        np.minimum(rounds.belief, _most_by_own_odds(rounds), out=rounds.belief)
+    if prepared.best_odds is not None:
+        np.minimum(rounds.belief, _most_by_own_odds(rounds, prepared.best_odds), out=rounds.belief)
     saturation[rows], slots[rows] = rounds.songs[:, SATURATION], np.diff(rounds.pairs.starts)
     matches = rounds.pairs.other if len(rows) == size else rows.astype(np.int32)[rounds.pairs.other]
     context = Context(rows, prepared.graph, replace(prepared.chance, distances=np.zeros(0, np.float32)), seen)
@@ -80,13 +80,12 @@ def _believe_identical(rounds: Rounds, graph: Graph) -> None:
     rounds.belief[slots] = rounds.belief[rounds.pairs.twin[slots]] = rounds.songs[songs, SATURATION] = 1
 
 
-def _most_by_own_odds(rounds: Rounds) -> np.ndarray:
+def _most_by_own_odds(rounds: Rounds, best: np.ndarray) -> np.ndarray:
     """Per slot, what the best own odds of both its songs allow.
 
     A collection has little to set against the sound if it has few songs, or if most of them are lone.
     """
-    songs, best = owners(rounds.pairs.starts), np.full(len(rounds.songs), -np.inf, np.float32)
-    np.maximum.at(best, songs, rounds.own_odds)
+    songs = owners(rounds.pairs.starts)
     covered = float((rounds.songs[:, TOP_BELIEF] > 0.5).mean())
     lift = min((len(best) - 2) / _SONGS_PER_LOG_ODDS, np.interp(covered, *_LIFT_BY_COVERED_SHARE))
     return expit(np.minimum(best[songs], best[rounds.pairs.other]) + lift)

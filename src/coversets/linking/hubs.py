@@ -39,12 +39,7 @@ def without_hubs(scores: Scores, depth: int) -> Scores:
 
     They are standardised only if few near neighbours are mutual, and standardising makes far more so.
     """
-    if (
-        scores.log_odds
-        or scores.is_computed
-        or not scores.complete
-        or not 4 * _MUTUAL_DEPTH < scores.size <= _MOST_SONGS
-    ):
+    if scores.is_computed or not scores.complete or not 4 * _MUTUAL_DEPTH < scores.size <= _MOST_SONGS:
         return scores
     plain = _mutual_share(scores.nearest(depth))
     if not 0 < plain <= 0.25:

@@ -16,6 +16,7 @@ from coversets.linking.sets import link_sets
 from coversets.linking.settling import constrained, settled
 
 _THRESHOLD_BY_COVERED_SHARE = (0.25, 0.6), (0.55, 0.4)
+_THRESHOLD_BY_SONGS = (15, 40), (0.7, 0.4)  # A few bare scores can look clustered by chance.
 _LENIENCY = 0.2
 
 
@@ -46,7 +47,7 @@ class Auto(Method):
             raise OptionError(f"min_probability must be above 0 and at most 1, not {min_probability}")
         beliefs, links, seen = self.beliefs, self.beliefs.links, self.prepared.scores
         order = seen if seen.complete and seen.size == self.scores.size else None
-        threshold, leniency = (_threshold(links), _LENIENCY) if min_probability is None else (min_probability, 0.0)
+        threshold, leniency = (self._threshold(), _LENIENCY) if min_probability is None else (min_probability, 0.0)
         labels = link_sets(links, beliefs.saturation, Known(), threshold, leniency)
         return Grouping(
             labels, links, order=order, parameters={"min_probability": min_probability}, copies=beliefs.copies
@@ -59,9 +60,10 @@ class Auto(Method):
     def grid(self, steps: int) -> list[Parameters]:
         return [{}, *({"min_probability": twentieth / 20} for twentieth in range(2, 20))]
 
-
-def _threshold(links: Links) -> float:
-    """The probability at which two songs join. A false set costs most where lone songs are the rule."""
-    is_listed = np.diff(links.starts) > 0
-    best = np.maximum.reduceat(links.probabilities, links.starts[:-1][is_listed]) if is_listed.any() else np.zeros(1)
-    return round(float(np.interp((best >= 0.5).mean(), *_THRESHOLD_BY_COVERED_SHARE)), 3)
+    def _threshold(self) -> float:
+        """The probability at which two songs join. A false set costs most where lone songs are the rule."""
+        links = self.beliefs.links
+        firsts = links.starts[:-1][np.diff(links.starts) > 0]
+        best = np.maximum.reduceat(links.probabilities, firsts) if len(firsts) else np.zeros(1)
+        least = np.interp(len(best), *_THRESHOLD_BY_SONGS) if self.prepared.best_odds is None else 0
+        return round(float(max(least, np.interp((best >= 0.5).mean(), *_THRESHOLD_BY_COVERED_SHARE))), 3)

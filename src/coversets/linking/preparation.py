@@ -1,6 +1,6 @@
 """From a collection's scores to the graph that the link model sees, in training and in use alike."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +9,14 @@ from coversets.core.graph import Graph, components
 from coversets.core.scores import ListScores, Scores, hide_self
 from coversets.linking.hubs import without_hubs
 from coversets.linking.oddities import blank_songs, copies_in, markers_in
+from coversets.linking.sparse_scores import with_tail_tamed
 from coversets.linking.surprise import Chance, depth_for, fit_chance, flat_chance
 
 LIST_DEPTH = 20  # Of lists with no background. Their length then makes little difference.
 _SEARCHED_AGAIN_UP_TO = 20_000  # Songs. In a larger collection, lists that lose members just get shorter.
 _MOST_PASSES = 4
+_OWN_LEVELS_FROM = 50  # Songs. So many show each one's chance level better than a scorer with hubs knows it.
+_HUB_DOUBT = 2.0  # Log odds.
 _NO_PAIRS = np.zeros((0, 2), np.int64)
 
 
@@ -21,7 +24,8 @@ _NO_PAIRS = np.zeros((0, 2), np.int64)
 class Prepared:
     """Song `i` of `scores` and `graph` is row `rows[i]` of the collection. `chance` is None if nothing stands out.
 
-    `copies` pairs the row that stands for a recording with each of its other rows.
+    `copies` pairs the row that stands for a recording with each of its other rows. Where the scorer knows its chance
+    level, `best_odds` are each song's own log odds for its nearest, and `log_odds` are what the model may take in.
     """
 
     scores: Scores
@@ -29,12 +33,14 @@ class Prepared:
     chance: Chance | None
     rows: np.ndarray
     copies: np.ndarray
+    log_odds: Callable[[np.ndarray], np.ndarray] | None
+    best_odds: np.ndarray | None
 
 
 def prepare(scores: Scores, copies: np.ndarray | None = None) -> Prepared:
     """Leave out markers and blank songs, merge copies, and undo hubs. If `copies` are given, none is looked for."""
     rows, song_of = np.arange(scores.size), np.arange(scores.size)  # The latter is -1 for a blank song.
-    log_odds = scores.log_odds
+    log_odds, is_level = scores.log_odds, scores.is_level
     is_searching, pairs = copies is None and log_odds is None, _NO_PAIRS if copies is None else copies
     has_origin = scores.top_similarity is None or abs(scores.top_similarity - 1) < 0.01
     for _ in range(_MOST_PASSES):
@@ -50,13 +56,22 @@ def prepare(scores: Scores, copies: np.ndarray | None = None) -> Prepared:
             break
         rows, song_of = rows[_firsts(merged)], np.r_[merged, -1][song_of]
         scores, pairs = _merged(scores, merged, markers), _NO_PAIRS
-        scores.log_odds = log_odds
-    scores = without_hubs(scores, depth_for(scores.size))
-    graph = scores.nearest(min(scores.trusted_depth, depth_for(scores.size)))
+    depth = depth_for(scores.size)
+    best_odds = None if log_odds is None else _best_odds(scores, log_odds)
+    if best_odds is not None and not is_level and scores.size >= _OWN_LEVELS_FROM:
+        best_odds, log_odds = best_odds - _HUB_DOUBT, None
+    scores = scores if log_odds else without_hubs(with_tail_tamed(scores, depth), depth)
+    graph = scores.nearest(min(scores.trusted_depth, depth))
     graph = graph.head(LIST_DEPTH) if graph.background is None else graph
     chance = fit_chance(graph) or (flat_chance(graph) if log_odds and len(graph.matches) else None)
     others = np.flatnonzero((song_of >= 0) & (rows[song_of] != np.arange(len(song_of))))
-    return Prepared(scores, graph, chance, rows, np.column_stack([rows[song_of[others]], others]))
+    return Prepared(scores, graph, chance, rows, np.column_stack([rows[song_of[others]], others]), log_odds, best_odds)
+
+
+def _best_odds(scores: Scores, log_odds: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    graph, best = _lists(scores), np.full(scores.size, -np.inf, np.float32)
+    best[graph.lengths > 0] = log_odds(graph.distances[graph.starts[:-1][graph.lengths > 0]])
+    return best
 
 
 def _lists(scores: Scores) -> Graph:

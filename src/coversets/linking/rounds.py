@@ -75,19 +75,19 @@ class Rounds:
         """Figures of the whole collection, which tell the model how much to expect."""
         return self._fixed | dict(zip(_STRUCTURE, self._structure, strict=True)) | belief_summary(self.songs)
 
-    def _in_doubt(self) -> np.ndarray:
+    def _in_doubt(self, every: int) -> np.ndarray:
         wanted = (self.belief > _HOPELESS) & (self.belief < _SURE)
-        for first, stop in self.pairs.starts[np.array(self.blocks[::_MEASURED_EVERY])]:
+        for first, stop in self.pairs.starts[np.array(self.blocks[::every])]:
             wanted[first:stop] = self.belief[first:stop] > _HOPELESS
         return wanted
 
-    def advance(self, ensemble: Ensemble, label: str = "") -> np.ndarray:
-        """Run one round. Returns the figures that it ran with."""
+    def advance(self, ensemble: Ensemble, label: str = "", *, spares_sure: bool = False) -> np.ndarray:
+        """Run one round. Returns the figures that it ran with. Training cannot spare the sure pairs."""
         is_pruned = len(self.belief) > _PRUNED_FROM and self._structure.any()
-        wanted = self._in_doubt() if is_pruned else np.ones(len(self.belief), bool)
+        every = _MEASURED_EVERY if is_pruned and spares_sure else 1
+        wanted = self._in_doubt(every) if is_pruned else np.ones(len(self.belief), bool)
         figures = ensemble.in_order(self.summary())
         belief, totals = self.belief.copy(), np.zeros((2, 7))
-        every = _MEASURED_EVERY if is_pruned else 1
         scored = tasks.anywhere(_score_block, self.blocks, *self.seen, wanted, ensemble, figures, label=label)
         for number, (slots, probabilities, sums) in enumerate(scored):
             belief[slots] = belief[self.pairs.twin[slots]] = probabilities

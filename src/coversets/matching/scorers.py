@@ -36,6 +36,7 @@ class Scorer(ABC):
     odds_scale: float
     typical: float  # Their median distance.
     doubt: _Curve = _DOUBT_BY_LOG_SONGS
+    is_level = False  # Whether the distance allows for how easily each song matches anything.
 
     @abstractmethod
     def song(self, features: list[np.ndarray]) -> Any: ...
@@ -66,7 +67,7 @@ class Scorer(ABC):
 
 class Fusion(Scorer):
     name, title, feature, all_pairs_up_to = "auto", "harmony, bass and melody", VIEWS, 800
-    version = 2
+    version, is_level = 2, True
     even_odds, odds_scale, typical = 0.68, 0.12, 1.64
     doubt = (0, 1.8, 20), (-0.6, 1.8, 20)  # Its even odds are stricter than the others', so two songs need less.
 
