@@ -21,7 +21,7 @@ from coversets.runtime import tasks
 
 def by_scorer(folder, labels, library):
     for scorer in SCORERS:
-        result = coversets.find(folder, scorer=scorer, output=library, report=False)
+        result = coversets.find(folder, scorer=scorer, tags=False, output=library, report=False)
         tune, test, whole = (coversets.evaluate(result, labels, split=split) for split in ("tune", "test", None))
         yield [
             f"`{scorer}`",
@@ -59,7 +59,7 @@ def shortcut(folder, labels):
 
 def verdicts(folder, labels, library):
     """`compare` says yes where the scorer's own odds pass even, so all its verdicts follow from `find`'s distances."""
-    pairs = coversets.find(folder, output=library, report=False).ranking(len(labels))
+    pairs = coversets.find(folder, tags=False, output=library, report=False).ranking(len(labels))
     pairs = pairs.join(labels, left_on="query", right_on="id").join(labels, left_on="match", right_on="id")
     for split in ("tune", "test", "all"):
         chosen = pairs if split == "all" else pairs.filter(split=split, split_right=split)
@@ -72,7 +72,7 @@ def verdicts(folder, labels, library):
 
 def small_folders(folder, labels, library):
     def find(ids):
-        return coversets.find([folder / name for name in ids], output=library, report=False)
+        return coversets.find([folder / name for name in ids], tags=False, output=library, report=False)
 
     shuffles = [labels.sample(fraction=1, shuffle=True, seed=seed) for seed in range(20)]
     in_sets = [find(shuffled.unique("work", keep="first")["id"]).songs["set"].count() for shuffled in shuffles]

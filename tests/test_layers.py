@@ -6,11 +6,12 @@ import coversets
 PACKAGE = Path(coversets.__file__).parent
 BASE = {"core", "runtime"}
 STEPS = {
-    "inputs", "audio", "matching", "neighbours", "linking", "methods", "originals", "evaluation", "outputs", "report",
+    "inputs", "audio", "tags", "words", "matching", "neighbours", "linking", "methods", "originals", "evaluation", "outputs", "report",
 }  # fmt: skip
 ABOVE_STEPS = ["library", "api", "experiments", "cli", "__main__", "__init__"]
-# The papers' methods borrow thresholds from the link model, and the report is one of the outputs.
-BETWEEN_STEPS = {("methods", "linking"), ("report", "outputs")}
+# The papers' methods borrow thresholds from the link model.
+# The report is an output, and originals read the tags.
+BETWEEN_STEPS = {("methods", "linking"), ("report", "outputs"), ("originals", "tags")}
 
 
 def imported_parts(path):

@@ -1,14 +1,11 @@
 """`beet coversets [QUERY]`: find the cover sets in a beets library, and keep them in flexible fields."""
 
 import os
-import re
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
 import mediafile
-import mutagen
 from beets import config, ui
 from beets.dbcore import types
 from beets.plugins import BeetsPlugin
@@ -19,7 +16,6 @@ from coversets.cli.terminal import printable
 from coversets.runtime.progress import counted
 
 _FIELDS = ("coverset", "coverset_confidence", "coverset_original")
-_WORK_ID = re.compile(r"[^\s;,/\0]+")
 
 
 class CoversetsPlugin(BeetsPlugin):
@@ -27,7 +23,7 @@ class CoversetsPlugin(BeetsPlugin):
 
     def __init__(self) -> None:
         super().__init__()
-        self.config.add({"directory": None, "scorer": "auto", "min_probability": None, "write": False})
+        self.config.add({"directory": None, "scorer": "auto", "min_probability": None, "tags": True, "write": False})
 
     def commands(self) -> list[ui.Subcommand]:
         command = ui.Subcommand("coversets", help="find the tracks that are versions of one song")
@@ -84,6 +80,8 @@ class CoversetsPlugin(BeetsPlugin):
                 ("album", "album"),
                 ("date", "year"),
                 ("original_date", "original_year"),
+                ("work_id", "mb_workid"),
+                ("isrc", "isrc"),
             )
         }
         tags["compilation"] = ["1" if item.comp else None for item in tracks.values()]
@@ -93,7 +91,7 @@ class CoversetsPlugin(BeetsPlugin):
                 kind="audio",
                 ids=pl.DataFrame({"id": list(tracks), **tags}, dict.fromkeys(["id", *tags], pl.String)),
                 known=known,
-                presumed=list(_same_work_pairs(tracks)),
+                tags=self.config["tags"].get(bool),
                 scorer=self.config["scorer"].as_str(),
                 min_probability=self.config["min_probability"].get(),
                 output=folder,
@@ -147,28 +145,3 @@ def _fields_of(result: "coversets.Result", tracks: dict[str, Any]) -> Iterator[t
     for name, number, confidence in result.songs.select("id", "set", "confidence").iter_rows():
         values = (number, round(confidence, 2), artists.get(number) or None) if number else (None, None, None)
         yield name, dict(zip(_FIELDS, values, strict=True))
-
-
-def _same_work_pairs(tracks: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    by_work = defaultdict(list)
-    for name, item in tracks.items():
-        if len(work_ids := set(_WORK_ID.findall(item.mb_workid or ""))) == 1:
-            by_work[work_ids.pop()].append(name)
-    for names in by_work.values():
-        single = [name for name in names if not _has_several_works(tracks[name])] if len(names) > 1 else []
-        yield from ((single[0], name) for name in single[1:])
-
-
-def _has_several_works(item: Any) -> bool:
-    """beets keeps one id of a medley's several, so the file is asked."""
-    try:
-        tags = getattr(mutagen.File(os.fsdecode(item.path)), "tags", None) or {}
-    except mutagen.MutagenError:
-        return False
-    found = (values for key, values in tags.items() if re.sub(r"[ _]", "", key.lower()).endswith("musicbrainzworkid"))
-    texts = (
-        value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-        for values in found
-        for value in values
-    )
-    return len({work_id for text in texts for work_id in _WORK_ID.findall(text)}) > 1

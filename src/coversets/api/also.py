@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from coversets.core.errors import InputError, OptionError, UnclearKindError
-from coversets.core.evidence import NEIGHBOURS, SCORE, SOUND
+from coversets.core.evidence import CODE, COMPOSER, NEIGHBOURS, SCORE, SOUND, TITLE
 from coversets.inputs.labels.ids import locate
 from coversets.inputs.loaded import KINDS, Lists, Loaded, Vectors
 from coversets.inputs.sources import load
@@ -17,7 +17,7 @@ from coversets.library.admission import Scoring, collect, scores_of
 from coversets.linking.combination import System
 from coversets.runtime.progress import counted, log
 
-_TAKEN_NAMES = {SCORE, SOUND, NEIGHBOURS, "match", "probability"}
+_TAKEN_NAMES = {SCORE, SOUND, NEIGHBOURS, TITLE, CODE, COMPOSER, "match", "probability"}
 
 
 class Given(NamedTuple):

@@ -40,6 +40,8 @@ class _Parts(NamedTuple):
     asked: np.ndarray | None = None  # The songs that have a list, where the input was lists.
     saved: SavedResult | None = None
     also: dict[str, Iterable[Lists]] | None = None  # Further systems' own lists.
+    used_tags: bool = False
+    used_words: bool = False
 
 
 def full_depth(size: int) -> int:
@@ -92,6 +94,7 @@ def evaluate(
     queries = None if split is None else _queries_in(table, split)
     queries = queries if parts.asked is None else parts.asked if queries is None else queries & parts.asked
     measures = {"songs": len(works), **ranking_measures(parts.lists, works, queries)}
+    measures |= {"used_tags": parts.used_tags, "used_words": parts.used_words}
     if (largest := int(np.bincount(works).max())) - 1 > measures["depth"]:
         log.warning(
             f"A set has {largest} songs, but the lists stop at {measures['depth']}, which lowers MAP: raise --top."
@@ -139,13 +142,15 @@ def _parts(run: Any, top: int | None, options: dict[str, Any]) -> _Parts:
         ours = as_lists(ranked_blocks(scores, run.grouping, depth))
         theirs = _own_lists(run.input_scores(), depth)
         chosen, also = run.songs["is_original"].to_numpy(), _further_lists(run, depth)
-        return _Parts(run.collection.songs["id"], ours, run.labels, chosen, theirs, _asked(scores), also=also)
+        parts = _Parts(run.collection.songs["id"], ours, run.labels, chosen, theirs, _asked(scores), also=also)
+        return parts._replace(used_tags=run.outcome.run.tags, used_words=run.outcome.run.words is not None)
     if len(paths := paths_in(run)) == 1 and (paths[0] / SETS).is_file():
         with step("Reading the result"):
             saved = read_result(paths[0])
         own, chosen = saved.input_ranking(), (saved.songs["is_original"] == "1").fill_null(False).to_numpy()
         parts = _Parts(saved.songs["id"], _in_order(saved.ranking), saved.labels, chosen, saved=saved)
         facts = read_run(saved.folder)
+        parts = parts._replace(used_tags=bool(facts.get("tags")), used_words=bool(facts.get("words")))
         if (own is None or facts.get("also")) and (result := _result_in_library(saved, facts)):
             depth = facts.get("top", TOP)
             parts = parts._replace(

@@ -7,17 +7,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from coversets.api.also import given_systems, load_system, matched_system
 from coversets.api.methods import METHODS, check_fits, checked_parameters
 from coversets.api.result import Result
 from coversets.core import layout
-from coversets.core.defaults import MAX_MINUTES, TOP, checked_top
+from coversets.core.defaults import MAX_MINUTES, TOP, checked_top, model_for_words
 from coversets.core.errors import InputError, OptionError, UnclearKindError
 from coversets.core.paths import absolute, is_empty_folder
-from coversets.inputs.labels.ids import Ids, locate, read_ids
+from coversets.inputs.labels.ids import Ids, read_ids
 from coversets.inputs.labels.known import read_known, read_originals
 from coversets.inputs.loaded import Loaded
 from coversets.inputs.sources import load, load_embeddings, paths_in
@@ -54,7 +53,9 @@ def find(
     also: Any = (),
     known: Any = None,
     originals: Any = None,
-    presumed: Sequence[tuple[str, str]] = (),
+    tags: bool | None = None,
+    words: bool = False,
+    words_model: str | PathLike[str] | None = None,
     scorer: str = "auto",
     metric: str = "auto",
     original: str = "auto",
@@ -96,8 +97,11 @@ def find(
         Pairs to obey: a table of `a, b, same`, or a sequence of such triples.
     originals
         Songs that are their set's original: a sequence of ids, a list file, or a table with an `id` column.
-    presumed
-        Pairs of ids to take as one song for this run only, unless `known` says otherwise.
+    tags
+        Whether titles, work ids and credits count as evidence. By default they do for audio, and not for other input,
+        whose tags are the columns of `ids`.
+    words, words_model
+        Whether the sung words of audio count, and the Whisper model that hears them: its name on the hub, or a folder.
     scorer
         For audio and chroma: `auto`, `qmax`, `dmax` or `ellis`.
     metric
@@ -134,10 +138,10 @@ def find(
     [0, 1, 2]
     """
     parameters = checked_parameters(method, parameters)
-    scoring, folder = (
-        Scoring(scorer, metric, max_minutes, frame_rate, exhaustive),
-        None if output is None else Path(output),
-    )
+    model, folder = model_for_words(words, words_model), None if output is None else Path(output)
+    if (tags or model) and method != "auto":
+        raise OptionError(f"{'tags' if tags else 'words'} need the method auto, and {method} takes scores alone")
+    scoring = Scoring(scorer, metric, max_minutes, frame_rate, exhaustive, tags if method == "auto" else False, model)
     check_rule(original)
     checked_top(top)
     if add and not folder:
@@ -176,7 +180,9 @@ def find(
             systems = [matched_system(name, each, all_ids, loaded.songs["id"]) for name, each in also_loaded.items()]
             if not systems and (last := store.settings.run) and last.also:
                 log.warning(f"The last run also had {', '.join(last.also)}, and this one does not: see --also.")
-            outcome = _solved(store, admitted, presumed, method, parameters, original, systems)
+            if not model and (last := store.settings.run) and last.words:
+                log.warning("The last run used the words, and this one does not: see --words.")
+            outcome = _solved(store, admitted, method, parameters, original, systems)
         if not folder:
             return Result(outcome, store, command=command)
         set_aside = runs_to_set_aside(store, outcome, is_adding=add)
@@ -221,20 +227,22 @@ def _loaded_for(store: Store, source: Any, kind: str | None, add: bool, options:
 
 
 def _solved(
-    store: Store, admitted: Admitted, presumed: Sequence[tuple[str, str]], method: str, parameters: dict[str, Any],
-    original_rule: str, also: list[System],
-) -> Outcome:  # fmt: skip
+    store: Store, admitted: Admitted, method: str, parameters: dict[str, Any], original_rule: str, also: list[System]
+) -> Outcome:
     collection, rows_by_key = admitted.collection, admitted.rows_by_key
     scores, ids = collection.scores, collection.songs["id"]
     check_fits(method, scores.size)
     warn_of_waiting(store, rows_by_key, ids)
     stored, marked = decisions.decisions(store), decisions.marked_originals(store)
     decided = decisions.in_force(stored, rows_by_key[decisions.ends_of(stored)])
-    pairs = {"presumed": _rows_of_pairs(presumed, ids)}
+    clues = admitted.clues
+    pairs = {} if clues is None else dict(clues.settled)
     if admitted.cache is not None:
         pairs["copy"], pairs["medley"] = relations(admitted.cache, scores)
+    if "isrc" in pairs and scores.log_odds is not None:  # Taggers copy codes to the wrong files.
+        pairs["isrc"] = pairs["isrc"][scores.log_odds(scores.between(*pairs["isrc"].T)) > 0]
     if method == "auto":
-        model = Auto(scores, pairs.get("copy"), also)
+        model = Auto(scores, pairs.get("copy"), also, clues)
         grouping, searchable = model.inferred(**parameters), vector_model_of(model)
         del model  # Its graph is large.
     else:  # The papers' methods stay as they were published, copies and all.
@@ -263,12 +271,5 @@ def _solved(
         admitted.vectors,
         also,
         searchable,
+        None if clues is None else clues.notes,
     )
-
-
-def _rows_of_pairs(pairs: Sequence[tuple[str, str]], ids: pl.Series) -> np.ndarray:
-    """The rows of those pairs whose songs are both here."""
-    if not pairs:
-        return np.zeros((0, 2), np.int64)
-    rows = locate(pl.Series([str(name) for pair in pairs for name in pair]), ids).reshape(-1, 2)
-    return rows[(rows >= 0).all(axis=1)]

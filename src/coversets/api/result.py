@@ -37,6 +37,7 @@ class CoverSet:
     """Two or more recordings of one song. `kind` is `covers`, or `copies` if they are all one recording.
 
     `original` is the likely original, or None where `original_candidates` tie. `confidence` is the members' mean.
+    `original_probability` is that of the likely original, and `flag` says what to look into, if anything.
     """
 
     id: int
@@ -46,6 +47,9 @@ class CoverSet:
     original_candidates: list[str | int]
     original_basis: str | None
     kind: str
+    original_probability: float | None = None
+    original_reason: str | None = None
+    flag: str | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -105,13 +109,23 @@ class Result:
                 pl.col("confidence").mean(),
                 pl.col("id").filter("is_original").alias("candidates"),
                 pl.col("original_basis").first(),
+                pl.col("original_probability").max(),
+                pl.col("original_reason").drop_nulls().first(),
+                pl.col("set_flag").first(),
             )
         )
         return [
             CoverSet(
-                number, members, confidence, candidates[0] if len(candidates) == 1 else None, candidates, basis, kind
+                number,
+                members,
+                confidence,
+                likeliest[0] if len(likeliest) == 1 else None,
+                likeliest,
+                basis,
+                kind,
+                *rest,
             )
-            for number, members, confidence, candidates, basis in grouped.iter_rows()
+            for number, members, confidence, likeliest, basis, *rest in grouped.iter_rows()
         ]
 
     def ranking(self, top: int = TOP) -> pl.DataFrame:
@@ -143,6 +157,8 @@ class Result:
             "input": collection.description,
             "audio_root": collection.audio_root and str(collection.audio_root),
             "also": run.also,
+            "tags": run.tags,
+            "words": run.words,
             "method": run.method,
             "parameters": grouping.parameters,
             "top": top,

@@ -1,7 +1,7 @@
 """One audio file's features and tags: the task that runs for every file."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -44,12 +44,30 @@ def read_sound(path: Path, max_minutes: float, *, needs_bands: bool = False, is_
     with container.open_audio(path) as opened:
         decoding = decode.Decoding(path, opened)
         _check_length(decoding.stated_seconds, max_minutes)
-        blocks = _watched(decoding.samples(is_inverted=is_inverted), max_minutes, digest.update)
+        blocks = _watched(decoding.samples(SAMPLE_RATE, is_inverted=is_inverted), max_minutes, digest.update)
         pitches = spectrum.pitch_spectrum(noting_bands(blocks, bands) if needs_bands else blocks)
         tags = decoding.facts(len(pitches) / spectrum.FRAME_RATE)
     if decoding.is_inverted and not is_inverted:
         return read_sound(path, max_minutes, needs_bands=needs_bands, is_inverted=True)
     return Sound(spectrum.semitones(pitches), bands, digest.digest()[:16], tags)
+
+
+def read_windows(path: Path, rate: int, starts: Sequence[int], length: int, *, is_inverted: bool = False) -> np.ndarray:
+    """Some stretches of a file's samples, as (stretches, `length`). Past its end they are silent."""
+    from coversets.audio import container, decode
+
+    windows, at = np.zeros((len(starts), length), np.float32), 0
+    with container.open_audio(path) as opened:
+        decoding = decode.Decoding(path, opened)
+        for block in decoding.samples(rate, is_inverted=is_inverted):
+            for window, start in zip(windows, starts, strict=True):
+                if (first := max(at, start)) < (stop := min(at + len(block), start + length)):
+                    window[first - start : stop - start] = block[first - at : stop - at]
+            if (at := at + len(block)) >= max(starts) + length:
+                break
+    if decoding.is_inverted and not is_inverted:
+        return read_windows(path, rate, starts, length, is_inverted=True)
+    return np.nan_to_num(windows).clip(-1, 1)
 
 
 def skimmed_tags(path: Path, seconds: float) -> dict[str, Any] | None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from coversets.audio import container as containers
 from coversets.audio.downmix import Polarity, joined, mono_samples
-from coversets.audio.tags import read_tags
+from coversets.audio.tags import is_medley, read_tags
 from coversets.core.errors import InputError
 
 _INVERTED = -1 / 3  # The channels' difference then has twice the power of their sum.
@@ -29,9 +29,9 @@ class Decoding:
         self._polarity, self._is_chained, self._breaks_off = Polarity(), False, False
         self._bytes, self._packet_seconds, self._lost_seconds, self._position = 0, 0.0, 0.0, 0
 
-    def samples(self, *, is_inverted: bool = False) -> Iterator[np.ndarray]:
-        """Blocks of mono float32 samples at `SAMPLE_RATE`. `is_inverted` is what an earlier pass found."""
-        return mono_samples(self._polarity.noting(self._blocks(is_skimming=False)), is_inverted=is_inverted)
+    def samples(self, rate: int, *, is_inverted: bool = False) -> Iterator[np.ndarray]:
+        """Blocks of mono float32 samples. `is_inverted` is what an earlier pass found."""
+        return mono_samples(self._polarity.noting(self._blocks(is_skimming=False)), rate, is_inverted=is_inverted)
 
     def skim(self) -> None:
         """Make the pass with only a short run of packets decoded now and then."""
@@ -63,6 +63,8 @@ class Decoding:
             "format": containers.format_of(self._stream),
             "bit_rate": round(self._bytes / 125 / max(self._packet_seconds, seconds - _SLACK_SECONDS, 1e-3)),
         }
+        if is_medley(self._path, str(facts.get("work_id", ""))):
+            facts["medley"] = "1"
         if (whole := self._whole_seconds(seconds)) - seconds > _SLACK_SECONDS:
             return facts | {"whole_seconds": round(whole, 1)}
         is_cut = self._container.format.name == "ogg" and containers.ends_inside_ogg_page(self._path)

@@ -1,4 +1,4 @@
-"""From decoded frames, of any rate and channels, to blocks of mono float32 samples at `SAMPLE_RATE`."""
+"""From decoded frames, of any rate and channels, to blocks of mono float32 samples."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -7,8 +7,6 @@ from typing import cast
 import av
 import numpy as np
 from av.audio.frame import format_dtypes
-
-from coversets.core.features import SAMPLE_RATE
 
 _BLOCK = 1 << 16  # The resampler is slow on single packets, and on whole files.
 _STRIDE = 251  # Polarity shows in a few of the samples.
@@ -32,10 +30,10 @@ def joined(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
         yield block
 
 
-def mono_samples(blocks: Iterable[av.AudioFrame], *, is_inverted: bool = False) -> Iterator[np.ndarray]:
+def mono_samples(blocks: Iterable[av.AudioFrame], rate: int, *, is_inverted: bool = False) -> Iterator[np.ndarray]:
     """Mix and resample. With `is_inverted`, the right channel of stereo is first turned over."""
     for _, alike in groupby(blocks, lambda block: (block.format.name, block.layout.name, block.sample_rate)):
-        resampler, weights = av.AudioResampler("flt", "mono", SAMPLE_RATE), None
+        resampler, weights = av.AudioResampler("flt", "mono", rate), None
         for block in alike:
             block.pts, channels = None, block.layout.nb_channels
             if is_inverted and channels == 2:
@@ -43,7 +41,7 @@ def mono_samples(blocks: Iterable[av.AudioFrame], *, is_inverted: bool = False) 
             try:
                 frames = resampler.resample(block if weights is None else _mixed(block, weights))
             except av.FFmpegError:  # FFmpeg mixes only channels whose places it knows or can guess.
-                resampler, weights = av.AudioResampler("flt", "mono", SAMPLE_RATE), np.full(channels, 1 / channels)
+                resampler, weights = av.AudioResampler("flt", "mono", rate), np.full(channels, 1 / channels)
                 frames = resampler.resample(_mixed(block, weights))
             for frame in frames:
                 yield frame.to_ndarray()[0]

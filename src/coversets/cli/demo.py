@@ -19,7 +19,7 @@ def demo(
 
     check_writable(output)
     truth = write_demo_music(output)
-    result = coversets.find([output / "music" / name for name in truth["id"]], output=output)
+    result = coversets.find([output / "music" / name for name in truth["id"]], output=output, tags=False)
     songs = result.songs.join(truth, "id").sort("set", "id", nulls_last=True)
     rows = [
         [name, f"set {number}" if number else "alone", figure(confidence, 2), work]

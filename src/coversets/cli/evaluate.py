@@ -32,7 +32,15 @@ def evaluate(
     (say_json if as_json else say_measures)(measures)
 
 
+def say_further_evidence(tags: bool, words: bool) -> None:
+    if tags:
+        say("Titles and tags were used, so this is not a result by sound or scores alone: see --no-tags.")
+    if words:
+        say("The words were used too, from lyrics where songs had them.")
+
+
 def say_measures(measures: dict[str, Any]) -> None:
+    say_further_evidence(measures["used_tags"], measures["used_words"])
     say(
         f"Ranking of {counted(measures['queries'], 'query', 'queries')} to depth {measures['depth']:,}, "
         f"leaving out {measures['queries_without_cover']:,} with no cover"

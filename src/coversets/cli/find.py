@@ -9,7 +9,8 @@ import typer
 
 import coversets
 from coversets.cli import options
-from coversets.cli.terminal import printable, say
+from coversets.cli.evaluate import say_further_evidence
+from coversets.cli.terminal import figure, printable, say
 from coversets.core.defaults import LONGEST_MINUTES, MAX_MINUTES, TOP
 from coversets.core.layout import CHANGES, REPORT, SETS, SKIPPED
 from coversets.runtime.progress import counted
@@ -48,13 +49,19 @@ def find(
     add: Annotated[
         bool, typer.Option("--add", help="Add the input to the songs that the result folder holds.")
     ] = False,
+    tags: Annotated[
+        bool | None,
+        typer.Option("--tags/--no-tags", help="Whether titles, work ids and credits count.  [default: for audio]"),
+    ] = None,
+    words: options.Words = False,
+    words_model: options.WordsModel = None,
     scorer: options.Scorer = "auto",
     metric: options.Metric = "auto",
     original: Annotated[
         str,
         typer.Option(
             metavar="RULE",
-            help="How to pick originals: auto (dates, or else the medoid), medoid, closeness or betweenness.",
+            help="How to pick originals: auto (by dates, tags and centrality), medoid, closeness or betweenness.",
         ),
     ] = "auto",
     exclude: Annotated[
@@ -79,7 +86,7 @@ def find(
     result = coversets.find(
         inputs, kind=kind, method=method, ids=ids, columns=columns,
         also=list(map(_with_kind, also or [])), known=known, originals=originals, add=add, scorer=scorer,
-        metric=metric, original=original,
+        metric=metric, original=original, tags=tags, words=words, words_model=words_model,
         exclude=exclude or (), array=array, frame_rate=frame_rate, max_minutes=max_minutes, exhaustive=exhaustive,
         output=output, top=top, report=not no_report, command=_next_command(), jobs=jobs, cluster=cluster,
         **options.method_parameters(method, [*(param or []), *minimum]),
@@ -111,6 +118,7 @@ def _say_summary(result: "Result") -> None:
     say(f"Read {result.collection.description}.")
     if also := result.outcome.run.also:
         say(f"Combined it with {', '.join(also)}.")
+    say_further_evidence(result.outcome.run.tags, result.outcome.run.words is not None)
     if (method := result.outcome.run.method) != "auto":
         used = {
             key: f"{value:.6g}" if isinstance(value, float) else value
@@ -135,6 +143,8 @@ def _say_summary(result: "Result") -> None:
     say()
     if hidden := set_count - len(covers) - len(copies):
         say(f"{SETS} has {counted(hidden, 'more set')}.")
+    if flagged := sets.filter(result.songs["set_flag"].is_not_null()).n_unique():
+        say(f"Different work ids are in {counted(flagged, 'set')}: see set_flag in {SETS}.")
     if result.since_last_run is not None:
         _say_changes(result)
 
@@ -164,11 +174,11 @@ def _say_set(cover_set: "CoverSet", copy_of: dict[str | int, str | int]) -> None
     confidence = "" if cover_set.confidence is None else f", confidence {cover_set.confidence:.2f}"
     tie = f", {len(cover_set.original_candidates)} tied for the original" if cover_set.original_basis == "tie" else ""
     say()
-    say(f"Set {cover_set.id}: {size}{confidence}{tie}")
+    say(f"Set {cover_set.id}: {size}{confidence}{tie}" + (f", with {cover_set.flag}" if cover_set.flag else ""))
     for member in sorted(cover_set.members, key=lambda member: member != cover_set.original)[:_MEMBERS_SHOWN]:
         note = f"  (a copy of {copy_of[member]})" if member in copy_of and cover_set.kind == "covers" else ""
-        basis = "as you said" if cover_set.original_basis == "given" else f"by {cover_set.original_basis}"
-        note = f"  (likely original, {basis})" if member == cover_set.original else note
+        if member == cover_set.original:
+            note = f"  (likely original, at {figure(cover_set.original_probability, 2)}: {cover_set.original_reason})"
         say(f"  {member}{note}")
     if len(cover_set.members) > _MEMBERS_SHOWN:
         say(f"  and {len(cover_set.members) - _MEMBERS_SHOWN:,} more")

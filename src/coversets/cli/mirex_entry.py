@@ -21,7 +21,7 @@ def run_mirex(collection: Path, queries: Path, workdir: Path, output: Path, *, j
     entries |= {entry: file for entry, file in asked.items() if file not in known}
     files = [file for file in entries.values() if file]
     refuse_replacing(output, [collection, queries, *files])
-    result = find([collection, queries], kind="audio", output=workdir, report=False, jobs=jobs)
+    result = find([collection, queries], kind="audio", tags=False, output=workdir, report=False, jobs=jobs)
     for name, reason in result.skipped:
         log.warning(f"{name} is far from everything: {reason}.")
     root, place_of = (

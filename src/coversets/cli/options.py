@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from coversets.core.defaults import WORDS_MODEL
 from coversets.core.errors import OptionError
 
 
@@ -48,6 +49,11 @@ FrameRate = Annotated[float | None, typer.Option(metavar="N", help="Frames a sec
 Metric = Annotated[
     str,
     typer.Option(metavar="NAME", help="For embeddings: auto (centred, partly whitened cosine), cosine or euclidean."),
+]
+Words = Annotated[bool, typer.Option("--words", help="Use the sung words too: lyrics, or else what Whisper hears.")]
+WordsModel = Annotated[
+    str | None,
+    typer.Option(metavar="NAME_OR_FOLDER", help=f"The Whisper model for --words.  [default: {WORDS_MODEL}]"),
 ]
 Parameters = Annotated[
     list[str] | None, typer.Option("--param", metavar="KEY=VALUE", help="A parameter of the method. May be repeated.")

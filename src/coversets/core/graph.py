@@ -129,6 +129,12 @@ def components(size: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return connected_components(edges, directed=False)[1]
 
 
+def distinct_pairs(pairs: np.ndarray) -> np.ndarray:
+    """Each pair of two songs once, in order."""
+    keys = np.unique(np.sort(pairs[pairs[:, 0] != pairs[:, 1]]).astype(np.int64) @ [1 << 32, 1])
+    return np.column_stack(np.divmod(keys, 1 << 32))
+
+
 def shuffled(songs: np.ndarray) -> np.ndarray:
     """A fixed, distinct, random-looking key per song, so that ties do not fall in input order."""
     key = songs.astype(np.uint32) + np.uint32(0x9E3779B9)

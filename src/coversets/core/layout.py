@@ -9,4 +9,7 @@ REPORT, LIBRARY, LOCK = "report.html", "library.sqlite", ".lock"
 FORMAT_1_FILES = (SETS, RANKING, SKIPPED, INPUT_RANKING, RUN, REPORT)
 RESULT_FILES = (*FORMAT_1_FILES, CHANGES, INPUT_SONGS)
 
-VERDICT_COLUMNS = ("set", "confidence", "is_original", "original_basis", "duplicate_of", "set_kind")  # Of `SETS`.
+VERDICT_COLUMNS = (  # Of `SETS`.
+    "set", "confidence", "is_original", "original_basis", "duplicate_of", "set_kind", "original_probability",
+    "original_reason", "set_flag",
+)  # fmt: skip

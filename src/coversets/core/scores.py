@@ -32,6 +32,8 @@ class Scores(ABC):
     # Where the scorer's own chance level is known: from distances to the log odds that each pair is one song.
     log_odds: Callable[[np.ndarray], np.ndarray] | None = None
     is_level = True  # Whether that chance level holds for every song alike.
+    chance_share: Callable[[np.ndarray], np.ndarray] | None = None  # Likewise, to the share of unrelated pairs as near.
+    is_brief: np.ndarray | None = None  # The recordings that are too short to say anything about the others.
 
     def __init__(self, size: int) -> None:
         self.size = size

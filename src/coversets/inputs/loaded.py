@@ -10,7 +10,11 @@ import polars as pl
 from coversets.core.graph import Graph
 
 KINDS = ("audio", "chroma", "embeddings", "distance", "similarity", "neighbours")
-AUDIO_TAGS = ("title", "artist", "album", "date", "original_date", "compilation", "work_id")
+AUDIO_TAGS = (
+    "title", "artist", "album", "date", "original_date", "compilation", "work_id", "composer", "iswc", "isrc",
+    "movement", "medley",
+)  # fmt: skip
+TELLING_TAGS = ("title", "work_id", "iswc", "isrc", "composer")
 TAGS = (*AUDIO_TAGS, "year")
 AUDIO_COLUMNS = dict.fromkeys(AUDIO_TAGS, pl.String) | {
     "seconds": pl.Float64,

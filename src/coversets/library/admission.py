@@ -2,18 +2,20 @@
 
 import uuid
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from coversets.core.collection import Collection
 from coversets.core.defaults import LONGEST_MINUTES, MAX_MINUTES
-from coversets.core.errors import OptionError
+from coversets.core.errors import InputError, OptionError
+from coversets.core.evidence import Clues
 from coversets.core.scores import ListScores, MatrixScores, Scores
-from coversets.inputs.loaded import Lists, Loaded, Matrix, Recordings, Vectors
+from coversets.inputs.loaded import TELLING_TAGS, Lists, Loaded, Matrix, Recordings, Vectors
 from coversets.inputs.recordings.frame_rate import check_frame_rate
 from coversets.library.cascade import pair_scores
+from coversets.library.clues import clues_of
 from coversets.library.columns import note_columns, with_columns
 from coversets.library.feature_cache import FeatureCache
 from coversets.library.holdings import Holding, with_held
@@ -24,6 +26,7 @@ from coversets.library.row_marks import all_marks, recognised_marks
 from coversets.library.settings import Run
 from coversets.library.statements import Intake, Statements
 from coversets.library.store import Store
+from coversets.library.transcripts import Listener
 from coversets.library.vector_digests import are_of_format_1, format_1_digests, vector_digests
 from coversets.library.vector_scores import vector_scores
 from coversets.linking.surprise import depth_for
@@ -31,17 +34,22 @@ from coversets.matching.scorers import scorer_named
 from coversets.neighbours.embeddings import EmbeddingScores
 from coversets.neighbours.space import METRICS, check_metric
 from coversets.runtime.progress import counted
+from coversets.words.phrases import Words
+
+_BRIEF_SECONDS = 20
 
 
 @dataclass(frozen=True)
 class Scoring:
-    """The options of `find` that decide the pair scores."""
+    """The options of `find` that decide the pair scores and the clues."""
 
     scorer: str = "auto"
     metric: str = "auto"
     max_minutes: float = MAX_MINUTES
     frame_rate: float | None = None
     exhaustive: bool = False
+    tags: bool | None = False  # None is for audio alone.
+    words_model: str | None = None
 
     def __post_init__(self) -> None:
         scorer_named(self.scorer)
@@ -62,6 +70,7 @@ class Admitted:
     sources: pl.DataFrame | None = None
     vectors: np.ndarray | None = None
     cache: FeatureCache | None = None
+    clues: Clues | None = None
 
 
 def scores_of(loaded: Loaded, scoring: Scoring) -> Scores:
@@ -82,6 +91,8 @@ def collect(loaded: Loaded, scoring: Scoring) -> Collection:
 
 
 def admit(store: Store, loaded: Loaded, scoring: Scoring, told: Statements, *, add: bool = False) -> Admitted:
+    if scoring.words_model is not None and loaded.kind != "audio":
+        raise OptionError(f"words can be heard in audio only, and the input is of the kind {loaded.kind}")
     registry = Registry(store)
     holding = Holding(loaded, _digests_of(loaded, registry) if isinstance(loaded, Vectors) else None)
     holding = with_held(store, registry, holding) if add else holding
@@ -111,6 +122,15 @@ def _digests_of(loaded: Vectors, registry: Registry) -> pl.Series:
     return digests
 
 
+class _Described(NamedTuple):
+    """Songs with the user's columns, and all that is known of them before they are scored."""
+
+    songs: pl.DataFrame
+    keys: np.ndarray
+    rows_by_key: np.ndarray
+    clues: Clues | None
+
+
 @dataclass(frozen=True)
 class _Admission:
     store: Store
@@ -136,7 +156,7 @@ class _Admission:
             read = f"neighbour lists of {counted(scores.size, 'song')}, with {len(loaded.graph.matches):,} {values}"
         else:
             read = f"a {scores.size:,} by {scores.size:,} matrix of {values}"
-        return self._admitted(Collection(loaded.songs.select("id"), scores, read, loaded.skipped), keys)
+        return self._admitted(self._described(loaded.songs.select("id"), keys), scores, read, loaded.skipped)
 
     def of_vectors(self, loaded: Vectors, digests: pl.Series) -> Admitted:
         keys, metric = self.registry.enrol(loaded.songs["id"], digests, loaded), self.scoring.metric
@@ -144,10 +164,8 @@ class _Admission:
         scores, changed = vector_scores(self.store, loaded, digests, metric)
         tracks = "" if loaded.segment_starts is None else f" for {counted(scores.size, 'track')}"
         read = f"{counted(len(loaded.values), 'embedding')} of {loaded.values.shape[1]:,} values{tracks}"
-        collection = Collection(
-            loaded.songs.select("id"), scores, f"{read}, compared by {METRICS[metric]}", loaded.skipped
-        )
-        admitted = self._admitted(collection, keys, metric=metric, changed=changed)
+        described, read = self._described(loaded.songs.select("id"), keys), f"{read}, compared by {METRICS[metric]}"
+        admitted = self._admitted(described, scores, read, loaded.skipped, metric=metric, changed=changed)
         return replace(admitted, sources=digests.to_frame("digest"), vectors=loaded.values)
 
     def of_recordings(self, ingest: Ingest) -> Admitted:
@@ -157,16 +175,21 @@ class _Admission:
         follow_reencodings(self.store, self.registry, usable.songs["id"], identities, reading.feature, scorer)
         intake.finish(keys := self._keys_of_known(ingest))
         cache = FeatureCache(self.store, reading.feature, usable.sources["digest"].to_list(), scorer)
-        scores, sameness = pair_scores(cache, self.scoring.exhaustive)
+        model = self.scoring.words_model
+        words = None if model is None else Listener(model).words_of(usable.sources, self.store, keep=True)
+        described = self._described(usable.songs, keys[keys >= 0], words)
+        proposed = np.zeros((0, 2), np.int64) if described.clues is None else described.clues.proposed
+        scores, sameness = pair_scores(cache, proposed, self.scoring.exhaustive)
         if is_audio := reading.kind == "audio":
+            is_brief = (usable.songs["seconds"] < _BRIEF_SECONDS).fill_null(False).to_numpy()
+            scores.is_brief = is_brief if is_brief.any() and not is_brief.all() else None
             read = counted(len(cache), "audio file")
         else:
             guess = f" taken as {reading.rate:.3g} frames a second (see --frame-rate)" if usable.is_rate_guessed else ""
             read = f"the chroma of {counted(len(cache), 'song')}{guess}"
         title = scorer.title if is_audio or scorer.name != "auto" else "harmony"
         read += f", compared by {title} in {'all pairs' if scores.complete else 'a cascade'}"
-        collection = Collection(usable.songs, scores, read, usable.skipped, self.loaded.root if is_audio else None)
-        admitted = self._admitted(collection, keys[keys >= 0], reading=reading, sameness=sameness)
+        admitted = self._admitted(described, scores, read, usable.skipped, reading=reading, sameness=sameness)
         return replace(admitted, sources=usable.sources, cache=cache)
 
     def _keys_of_known(self, ingest: Ingest) -> np.ndarray:
@@ -184,13 +207,28 @@ class _Admission:
         intake.take()
         return intake
 
-    def _admitted(self, collection: Collection, keys: np.ndarray, **facts: Any) -> Admitted:
-        loaded, scores = self.loaded, collection.scores
-        rows_by_key = self.registry.rows_by_key(keys, is_given=loaded.has_given_ids)
-        root = None if loaded.root is None else str(loaded.root)
+    @property
+    def _has_tags(self) -> bool:
+        return self.loaded.kind == "audio" if self.scoring.tags is None else self.scoring.tags
+
+    def _described(self, songs: pl.DataFrame, keys: np.ndarray, words: list[Words] | None = None) -> _Described:
+        rows_by_key = self.registry.rows_by_key(keys, is_given=self.loaded.has_given_ids)
+        songs, clues, is_audio = with_columns(self.store, songs, keys, rows_by_key), None, self.loaded.kind == "audio"
+        if self._has_tags and not is_audio and not set(songs.columns) & set(TELLING_TAGS):
+            raise InputError(f"to use tags, give --ids a table with one of the columns {', '.join(TELLING_TAGS)}")
+        if self._has_tags or words is not None:
+            clues = clues_of(songs, words, has_tags=self._has_tags, are_files=is_audio)
+        return _Described(songs, keys, rows_by_key, clues)
+
+    def _admitted(
+        self, described: _Described, scores: Scores, description: str, skipped: list[tuple[str, str]], **facts: Any
+    ) -> Admitted:
+        loaded, root = self.loaded, None if self.loaded.root is None else str(self.loaded.root)
         run = Run(
-            uuid.uuid4().hex, loaded.kind, loaded.naming, root, collection.description,
-            depth=depth_for(scores.size) if scores.complete else None, top_similarity=scores.top_similarity, **facts,
+            uuid.uuid4().hex, loaded.kind, loaded.naming, root, description,
+            depth=depth_for(scores.size) if scores.complete else None, top_similarity=scores.top_similarity,
+            tags=self._has_tags, words=self.scoring.words_model, **facts,
         )  # fmt: skip
-        songs = with_columns(self.store, collection.songs, keys, rows_by_key)
-        return Admitted(run, replace(collection, songs=songs), keys, rows_by_key)
+        audio_root = loaded.root if loaded.kind == "audio" else None
+        collection = Collection(described.songs, scores, description, skipped, audio_root)
+        return Admitted(run, collection, described.keys, described.rows_by_key, clues=described.clues)

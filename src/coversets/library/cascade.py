@@ -31,14 +31,15 @@ _WORTH_SAYING_SECONDS = 20
 Row = tuple[int, np.ndarray, np.ndarray]  # A song, some others, and its distances to them.
 
 
-def pair_scores(cache: FeatureCache, exhaustive: bool) -> tuple[Scores, float]:
-    """The scores, and how much nearer than usual the unrelated pairs are."""
+def pair_scores(cache: FeatureCache, proposed: np.ndarray, exhaustive: bool) -> tuple[Scores, float]:
+    """The scores, the `proposed` pairs' among them, and how much nearer than usual the unrelated pairs are."""
     stored = PairScores(cache.database, cache.scorer_key, cache.digests)
     is_all = exhaustive or len(cache) <= cache.scorer.all_pairs_up_to
     with cache.database.batch() as batch:
-        scores = _all_pairs(cache, stored, batch) if is_all else _cascade(cache, stored, batch)
+        scores = _all_pairs(cache, stored, batch) if is_all else _cascade(cache, stored, proposed, batch)
     sameness = cache.scorer.sameness(_ordinary_distances(cache, scores)) if is_all else 1.0
     scores.log_odds = partial(cache.scorer.log_odds, songs=len(cache), sameness=sameness)
+    scores.chance_share = partial(cache.scorer.chance_share, sameness=sameness)
     scores.is_level = cache.scorer.is_level
     return scores, sameness
 
@@ -70,7 +71,7 @@ def _all_pairs(cache: FeatureCache, stored: PairScores, batch: Batch) -> Scores:
     return MatrixScores(distances)
 
 
-def _cascade(cache: FeatureCache, stored: PairScores, batch: Batch) -> Scores:
+def _cascade(cache: FeatureCache, stored: PairScores, proposed: np.ndarray, batch: Batch) -> Scores:
     rows: list[Row] = []
     searched = defaultdict(list)
     for song, others, values, circle in stored.stored():
@@ -94,6 +95,8 @@ def _cascade(cache: FeatureCache, stored: PairScores, batch: Batch) -> Scores:
         batch.save()
         rows += found
         graph = _graph_of(rows, len(cache))
+    if len(unscored := proposed[graph.lookup(*proposed.T) == np.inf]):
+        graph = _graph_of([*rows, *_proposed_rows(unscored, cache, batch)], len(cache))
     scores = ListScores(graph)
     scores.trusted_depth = _TRUSTED_DEPTH
     return scores
@@ -114,9 +117,26 @@ def _neighbours_of_matches(graph: Graph, cache: FeatureCache) -> list[tuple[int,
     confirmed = scipy.sparse.csr_array((np.ones(len(ends[0]), bool), ends), (graph.size,) * 2)
     paths = confirmed @ confirmed + confirmed.T @ confirmed
     first, second = scipy.sparse.triu(paths + paths.T, 1, "csr").tocoo().coords
-    is_new = graph.lookup(first, second) == np.inf
-    songs, starts = np.unique(first[is_new], return_index=True)
-    return list(zip(songs.tolist(), np.split(second[is_new], starts[1:]), strict=False))
+    return _by_song(np.column_stack([first, second])[graph.lookup(first, second) == np.inf])
+
+
+def _by_song(pairs: np.ndarray) -> list[tuple[int, np.ndarray]]:
+    """Pairs that are in order, as each first song with its others."""
+    songs, starts = np.unique(pairs[:, 0], return_index=True)
+    return list(zip(songs.tolist(), np.split(pairs[:, 1], starts[1:]), strict=False))
+
+
+def _proposed_rows(pairs: np.ndarray, cache: FeatureCache, batch: Batch) -> list[Row]:
+    """These scores are kept apart, so that a later run by sound alone owes nothing to the tags."""
+    stored = PairScores(cache.database, f"{cache.scorer_key}, proposed", cache.digests)
+    rows = [row[:3] for row in stored.stored()]
+    work = _by_song(pairs[_graph_of(rows, len(cache)).lookup(*pairs.T) == np.inf])
+    for row in _scored(work, cache, "Checking {} by their titles or words"):
+        rows.append(row)
+        stored.add(batch, *row)
+        batch.checkpoint()
+    graph = _graph_of(rows, len(cache))
+    return [(song, others, graph.lookup(np.full(len(others), song), others)) for song, others in _by_song(pairs)]
 
 
 def sketch_index(cache: FeatureCache, *, keep: bool) -> shortlist.SketchIndex:

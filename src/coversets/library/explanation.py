@@ -8,14 +8,23 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from coversets.core.evidence import NEIGHBOURS, SCORE, SOUND, log_odds_of
+from coversets.core.evidence import COMPOSER, NEIGHBOURS, SCORE, SOUND, TITLE, WORDS, log_odds_of
 from coversets.library.saved import SavedRun
 
 _REASONS = {
-    "presumed": (True, "they were given as one song for this run, as by a shared work id"),
+    "work": (True, "they have one work id"),
+    "isrc": (True, "they have one ISRC, so they are one recording"),
     "copy": (True, "they are copies of one recording"),
     "medley": (False, "a third song matches each of them in a different stretch"),
 }
+_PLAIN_DETAILS = {
+    (TITLE, False): "their titles differ",
+    (COMPOSER, True): "they have a composer in common",
+    (COMPOSER, False): "their composers differ",
+    (WORDS, True): "they share a few words",
+    (WORDS, False): "both were heard well, and they share no phrase",
+}
+_OF_A_SYSTEM = "what this system adds"
 
 
 @dataclass(frozen=True)
@@ -118,14 +127,28 @@ def _weighed(saved: SavedRun, ours: set[int], theirs: set[int], a: int, b: int) 
     detail, total = _standing(saved, *ends), float(log_odds_of(np.array([probability]), np.float64)[0])
     if ends != (a, b):
         detail = "by {} and {}: ".format(*saved.take("songs", np.array(ends))["id"]) + detail
+    details = {SCORE: detail, SOUND: detail} | _notes(saved, ours, theirs) | dict.fromkeys(saved.run.also, _OF_A_SYSTEM)
     evidence = [
-        Evidence(name, round(weight, 3), detail if name in (SCORE, SOUND) else "what this system adds")
+        Evidence(name, round(weight, 3), details.get(name) or _PLAIN_DETAILS.get((name, weight > 0), _OF_A_SYSTEM))
         for name, weight in (weights or {SCORE: total}).items()
+        if weight or name in (SCORE, SOUND, *saved.run.also)
     ]
     if weights:
         rest = round(total - sum(weights.values()), 3)
         evidence.append(Evidence(NEIGHBOURS, rest, "what the songs around them, and the whole collection, add"))
     return evidence, probability
+
+
+def _notes(saved: SavedRun, ours: set[int], theirs: set[int]) -> dict[str, str]:
+    """What two groups of songs share, by the name of that evidence."""
+    if "notes" not in saved:
+        return {}
+    notes = pl.concat(saved.matching("notes", song) for song in ours | theirs)
+    return dict(
+        notes.filter(pl.col("a").is_in(ours) == pl.col("b").is_in(theirs), pl.col("b").is_in(ours | theirs))[
+            "name", "detail"
+        ].rows()
+    )
 
 
 def _standing(saved: SavedRun, a: int, b: int) -> str:

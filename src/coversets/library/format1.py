@@ -167,6 +167,8 @@ def _result(
         ids, sets, pl.col("confidence").cast(pl.Float32, strict=False), pl.col("is_original") == "1",
         pl.col("duplicate_of").cast(ids.dtype, strict=False),
     )  # fmt: skip
+    later = {"original_probability": pl.Float32, "original_reason": pl.String, "set_flag": pl.String}
+    songs = songs.with_columns(pl.lit(None, kind).alias(name) for name, kind in later.items())
     copies = np.column_stack([np.arange(size), rows_of(songs["duplicate_of"], ids)])
     inferred = inferred_pairs(copy=copies[copies[:, 1] >= 0])
     return run, Collection(ids.to_frame(), scores, run.description), grouping, songs, inferred

@@ -12,7 +12,7 @@ from coversets.library.files import FileRecord, file_digest, stamp_of
 from coversets.library.packing import pack
 
 UNSEEN = "no such file"
-READER = 2  # Raise it when files give other tags, sound or reasons for skipping, so that libraries look again.
+READER = 3  # Raise it when files give other tags, sound or reasons for skipping, so that libraries look again.
 _TRIES = 2
 Ingested = tuple[FileRecord, bytes]  # With its packed features. A record with no stamp is not worth keeping.
 

@@ -15,6 +15,7 @@ from coversets.library.vector_model import VectorModel
 from coversets.linking.combination import System
 from coversets.originals.choice import BASES, likely_originals
 from coversets.originals.copies import representatives
+from coversets.tags.credits import single_works
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,11 @@ class Outcome:
     vectors: np.ndarray | None = None  # Embeddings as they were given.
     also: Sequence[System] = ()
     vector_model: VectorModel | None = None
+    notes: pl.DataFrame | None = None  # As in `Clues`.
 
 
 def inferred_pairs(**by_reason: np.ndarray) -> pl.DataFrame:
-    """The table of inferred pairs, from arrays of (pairs, 2). The reasons are `presumed`, `copy` and `medley`."""
+    """The table of inferred pairs, from arrays of (pairs, 2). The reasons are `work`, `isrc`, `copy` and `medley`."""
     pairs = np.concatenate([np.zeros((0, 2), np.int64), *by_reason.values()])
     reasons = np.repeat(np.arange(len(by_reason)), [len(each) for each in by_reason.values()]).astype(np.uint32)
     return pl.DataFrame(
@@ -44,8 +46,8 @@ def inferred_pairs(**by_reason: np.ndarray) -> pl.DataFrame:
     )
 
 
-def pairs_for(inferred: pl.DataFrame, reason: str) -> np.ndarray:
-    return inferred.filter(reason=reason).select("a", "b").to_numpy().reshape(-1, 2)
+def pairs_for(inferred: pl.DataFrame, *reasons: str) -> np.ndarray:
+    return inferred.filter(pl.col("reason").is_in(reasons)).select("a", "b").to_numpy().reshape(-1, 2)
 
 
 def known_of(decided: list[Decision]) -> Known:
@@ -54,9 +56,9 @@ def known_of(decided: list[Decision]) -> Known:
 
 
 def constraints(decided: list[Decision], inferred: pl.DataFrame, size: int, method: str) -> Known:
-    """The pairs that a method must obey. The user's come first, and the papers' methods get none from the sound."""
+    """The pairs that a method must obey. The user's come first, and the papers' methods get no others."""
     known = known_of(decided)
-    for reason in ("presumed", "copy", "medley") if method == "auto" else ("presumed",):
+    for reason in ("copy", "isrc", "work", "medley") if method == "auto" else ():
         if len(pairs := pairs_for(inferred, reason)):
             known = known.with_different(pairs, size) if reason == "medley" else known.with_same(pairs, size)
     return known
@@ -76,7 +78,7 @@ def songs_table(
 ) -> pl.DataFrame:
     """The columns of `sets.csv` that the sets decide, from `set` on. A set's number is its label plus 1."""
     labels, size, copy_of = grouping.labels, len(songs), None
-    if len(copies := pairs_for(inferred, "copy")):
+    if len(copies := pairs_for(inferred, "copy", "isrc")):
         rows, copy_of = np.unique(copies), np.arange(size)
         recordings = components(len(rows), *rows.searchsorted(copies).T)
         copy_of[rows] = rows[
@@ -99,8 +101,20 @@ def songs_table(
     columns += [
         duplicate_of.alias("duplicate_of"),
         pl.Series("set_kind", [None, "covers", "copies"]).gather(kinds[labels]),
+        pl.Series("original_probability", originals.probability, nan_to_null=True),
+        originals.reason.alias("original_reason"),
+        _flags(songs, labels),
     ]
     return pl.DataFrame(columns)
+
+
+def _flags(songs: pl.DataFrame, labels: np.ndarray) -> pl.Series:
+    """What a user should look into about each song's set."""
+    if "work_id" not in songs:
+        return pl.repeat(None, len(songs), dtype=pl.String, eager=True).alias("set_flag")
+    is_mixed = pl.col("work").drop_nulls().n_unique().over("label") > 1
+    works = pl.DataFrame({"work": single_works(songs), "label": labels})
+    return works.select(set_flag=pl.when(is_mixed).then(pl.lit("different work ids"))).to_series()
 
 
 def numbered(labels: np.ndarray, ids: pl.Series) -> np.ndarray:

@@ -24,6 +24,7 @@ class SavedRun:
     - `ids`, `members` and `groups` are sorted indexes of the rows, and `rows` has one for each key. A group is a set as
       the method inferred it, and `links` are likewise as they were before known pairs had a say.
     - `inferred` has the pairs that the run took as settled, apart from the user's decisions.
+    - `notes` has what pairs share by their tags or words, in order of `a`.
     - `amendments` replaces rows of `songs`, after decisions that came later.
     """
 
@@ -43,6 +44,9 @@ class SavedRun:
 
     def take(self, table: str, rows: np.ndarray) -> pl.DataFrame:
         return self.store.tables.take(self._named(table), rows)
+
+    def matching(self, table: str, value: str | int) -> pl.DataFrame:
+        return self.store.tables.matching(self._named(table), value)
 
     def write(self, table: str, frame: pl.DataFrame) -> None:
         self.store.tables.write(self._named(table), frame)
@@ -73,7 +77,7 @@ class SavedRun:
             spellings.append(id_of(path, Path(self.run.root)))
         is_text = self.store.tables.first_row(self._named("ids"))["id"].dtype == pl.String
         for value in spellings if is_text else _as_numbers(spellings[0]):
-            if len(found := self.store.tables.matching(self._named("ids"), value)):
+            if len(found := self.matching("ids", value)):
                 return found["row"].item()
         return None
 
@@ -96,13 +100,13 @@ class SavedRun:
     def members(self, set_id: int) -> np.ndarray:
         """The rows of a set, in order."""
         rows, amendments = self.amendments()
-        found = self.store.tables.matching(self._named("members"), set_id)["row"].to_numpy()
+        found = self.matching("members", set_id)["row"].to_numpy()
         return np.union1d(np.setdiff1d(found, rows), rows[amendments["set"].eq_missing(set_id).to_numpy()])
 
     def groups_of(self, rows: np.ndarray) -> np.ndarray:
         """These songs, and all that the method itself put in a set with one of them."""
         groups = self.take("state", rows)["group"].unique()
-        found = (self.store.tables.matching(self._named("groups"), group)["row"].to_numpy() for group in groups)
+        found = (self.matching("groups", group)["row"].to_numpy() for group in groups)
         return np.unique(np.concatenate([rows, *found]))
 
     def rows_of_keys(self, keys: np.ndarray) -> np.ndarray:

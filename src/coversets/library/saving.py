@@ -54,6 +54,8 @@ def save_scores(store: Store, outcome: Outcome, top: int) -> None:
     saved.write(
         "skipped", pl.DataFrame(outcome.collection.skipped, {"path": pl.String, "reason": pl.String}, orient="row")
     )
+    if outcome.notes is not None:
+        saved.write("notes", outcome.notes)
     if outcome.sources is not None:
         saved.write("sources", outcome.sources)
 
@@ -140,6 +142,7 @@ def saved_outcome(saved: SavedRun) -> Outcome:
     return Outcome(
         run, collection, grouping, songs, keys, rows_by_key, decided, inferred, sources, vectors,
         [_saved_system(saved, place) for place in range(len(run.also))], saved_vector_model(saved),
+        saved.read("notes") if "notes" in saved else None,
     )  # fmt: skip
 
 

@@ -36,6 +36,8 @@ class Run:
     sameness: float = 1.0
     metric: str | None = None
     also: list[str] = field(default_factory=list)  # The names of further systems.
+    tags: bool = False  # Whether titles and credits counted.
+    words: str | None = None  # The model, if the words counted.
     changed: int = 0  # Embeddings that came or went since the last whole search.
 
 

@@ -18,7 +18,7 @@ from coversets.linking.surprise import DEPTH, Chance
 from coversets.runtime import tasks
 
 _SONGS_PER_LOG_ODDS = 12
-_LIFT_BY_COVERED_SHARE = (0.35, 0.7), (5.2, 12)
+_LIFT_BY_COVERED_SHARE = (0.7, 0.9), (5.2, 9)
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,12 @@ class Beliefs:
     saturation: np.ndarray
     copies: np.ndarray
     context: Context | None
+
+    def recordings(self) -> np.ndarray:
+        """For each row, the one that stands for its recording."""
+        rows = np.arange(len(self.saturation))
+        rows[self.copies[:, 1]] = self.copies[:, 0]
+        return rows
 
 
 def beliefs_about(prepared: Prepared, size: int) -> Beliefs:

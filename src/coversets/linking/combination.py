@@ -56,9 +56,7 @@ class _View(NamedTuple):
 
 def combined(first: Beliefs, also: Sequence[System]) -> Beliefs:
     """The collection's beliefs with those of further systems. Each one's share is evidence under its name."""
-    size = len(first.saturation)
-    song_of = np.arange(size)
-    song_of[first.copies[:, 1]] = first.copies[:, 0]
+    size, song_of = len(first.saturation), first.recordings()
     listed = [_pairs_of(first.links, np.arange(size), size)]
     has_song = [np.diff(first.links.starts) > 0]
     for system in also:

@@ -7,10 +7,13 @@ import numpy as np
 
 from coversets.core.collection import Grouping, Known, Links
 from coversets.core.errors import OptionError
+from coversets.core.evidence import Clues
 from coversets.core.method import Method, Parameters
 from coversets.core.scores import Scores
 from coversets.linking.beliefs import Beliefs, beliefs_about
+from coversets.linking.clues import with_clues
 from coversets.linking.combination import System, combined
+from coversets.linking.further_links import with_brief_songs
 from coversets.linking.preparation import Prepared, prepare
 from coversets.linking.sets import link_sets
 from coversets.linking.settling import constrained, settled
@@ -23,18 +26,25 @@ _LENIENCY = 0.2
 class Auto(Method):
     """`copies` are the pairs of rows that are one recording, if the caller knows. `also` has further systems."""
 
-    def __init__(self, scores: Scores, copies: np.ndarray | None = None, also: Sequence[System] = ()) -> None:
+    def __init__(
+        self, scores: Scores, copies: np.ndarray | None = None, also: Sequence[System] = (), clues: Clues | None = None
+    ) -> None:
         super().__init__(scores)
-        self._copies, self._also = copies, also
+        self._copies, self._also, self._clues = copies, also, clues
 
     @cached_property
     def prepared(self) -> Prepared:
         return prepare(self.scores, self._copies)
 
     @cached_property
-    def beliefs(self) -> Beliefs:
+    def _by_scores(self) -> Beliefs:
         beliefs = beliefs_about(self.prepared, self.scores.size)
         return combined(beliefs, self._also) if self._also else beliefs
+
+    @cached_property
+    def beliefs(self) -> Beliefs:
+        beliefs = self._by_scores if self.scores.is_brief is None else with_brief_songs(self._by_scores, self.scores)
+        return beliefs if self._clues is None else with_clues(beliefs, self._clues, self.scores)
 
     @property
     def links(self) -> Links:
@@ -62,7 +72,7 @@ class Auto(Method):
 
     def _threshold(self) -> float:
         """The probability at which two songs join. A false set costs most where lone songs are the rule."""
-        links = self.beliefs.links
+        links = self._by_scores.links
         firsts = links.starts[:-1][np.diff(links.starts) > 0]
         best = np.maximum.reduceat(links.probabilities, firsts) if len(firsts) else np.zeros(1)
         least = np.interp(len(best), *_THRESHOLD_BY_SONGS) if self.prepared.best_odds is None else 0

@@ -35,6 +35,7 @@ class Scorer(ABC):
     even_odds: float
     odds_scale: float
     typical: float  # Their median distance.
+    even_share = 1 / 500
     doubt: _Curve = _DOUBT_BY_LOG_SONGS
     is_level = False  # Whether the distance allows for how easily each song matches anything.
 
@@ -50,11 +51,16 @@ class Scorer(ABC):
 
     def log_odds(self, distances: np.ndarray, songs: int = 2, sameness: float = 1) -> np.ndarray:
         """The log odds that each pair is one song. Among more songs, chance has more tries."""
-        alone = np.log(self.even_odds / sameness / np.maximum(distances, 1e-9)) / self.odds_scale
+        alone = np.log(self.even_odds / sameness / np.clip(distances, 1e-9, 1e9)) / self.odds_scale
         return alone - doubt_among(songs, self.doubt)
 
     def probability(self, distances: np.ndarray, songs: int = 2, sameness: float = 1) -> np.ndarray:
         return expit(self.log_odds(distances, songs, sameness).clip(max=MOST_LOG_ODDS))
+
+    def chance_share(self, distances: np.ndarray, sameness: float = 1) -> np.ndarray:
+        """The share of unrelated pairs that are as near as each of these."""
+        way = np.log(self.typical / sameness / np.clip(distances, 1e-9, 1e9)) / np.log(self.typical / self.even_odds)
+        return expit(way * np.log(self.even_share))
 
     def sameness(self, distances: np.ndarray) -> float:
         """How much nearer than usual a collection's unrelated pairs are, as in music of one style. From 1 to 1.4."""
@@ -67,7 +73,7 @@ class Scorer(ABC):
 
 class Fusion(Scorer):
     name, title, feature, all_pairs_up_to = "auto", "harmony, bass and melody", VIEWS, 800
-    version, is_level = 2, True
+    version, is_level, even_share = 2, True, 1 / 2500
     even_odds, odds_scale, typical = 0.68, 0.12, 1.64
     doubt = (0, 1.8, 20), (-0.6, 1.8, 20)  # Its even odds are stricter than the others', so two songs need less.
 

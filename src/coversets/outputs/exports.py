@@ -15,7 +15,7 @@ from coversets.outputs.files import write_parquet
 MAX_MIREX_SONGS = 20_000
 _UNLISTED = 2.0
 _ROWS_AT_ONCE = 200_000
-_TYPES = {"set": pl.Int64, "confidence": pl.Float64}
+_TYPES = {"set": pl.Int64, "confidence": pl.Float64, "original_probability": pl.Float64}
 
 
 def _typed(songs: pl.DataFrame) -> pl.DataFrame:

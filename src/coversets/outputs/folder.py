@@ -57,7 +57,13 @@ def write_result(
     ids = guarded(songs["id"])
     write_csv(
         folder / layout.SETS,
-        [guarded_frame(songs.with_columns(pl.col("confidence").round(4), pl.col("is_original").cast(pl.Int8)))],
+        [
+            guarded_frame(
+                songs.with_columns(
+                    pl.col("confidence", "original_probability").round(4), pl.col("is_original").cast(pl.Int8)
+                )
+            )
+        ],
     )
     write_csv(folder / layout.RANKING, (ranking_frame(block, ids) for block in ranking))
     skipped_frame = pl.DataFrame(list(skipped), {"path": pl.String, "reason": pl.String}, orient="row")

@@ -11,7 +11,7 @@ import polars as pl
 
 from coversets.core.errors import InputError
 from coversets.core.layout import VERDICT_COLUMNS
-from coversets.inputs.loaded import TAGS, Lists, Loaded
+from coversets.inputs.loaded import AUDIO_TAGS, TAGS, Lists, Loaded
 from coversets.inputs.tables.numbers import plainly_typed
 from coversets.inputs.tables.parquet import is_parquet
 from coversets.inputs.tables.table import ROW, Columns, Table, is_frame, line_frame, read_table, text_table
@@ -20,7 +20,8 @@ from coversets.inputs.tables.text import read_text
 ID_HEADERS = ("track_id", "perf_id", "version_id", "song_id", "path", "file", "filename")
 _COLUMNS = {
     "id": ID_HEADERS,
-    **dict.fromkeys(("title", "artist", "album", "date", "original_date", "compilation"), ()),
+    **dict.fromkeys(AUDIO_TAGS, ()),
+    "work_id": ("mb_workid", "musicbrainz_workid"),
     "year": ("release_year",),
 }
 _FEATURE_SUFFIX = r"_(hpcp|crema|cens|vamp_.*)$"

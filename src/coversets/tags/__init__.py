@@ -1,0 +1,1 @@
+"""What titles and other tags say about which songs are one."""

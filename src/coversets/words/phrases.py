@@ -1,0 +1,9 @@
+from typing import NamedTuple
+
+
+class Words(NamedTuple):
+    text: str
+    is_written: bool
+
+
+class PhraseIndex: ...
