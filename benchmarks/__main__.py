@@ -4,7 +4,8 @@ import argparse
 from importlib import import_module
 
 NAMES = [
-    "commands", "methods", "readers", "writers", "essentia", "audio", "wild", "links", "library", "scale",
+    "commands", "methods", "readers", "writers", "essentia", "audio", "wild", "clues", "passages",
+    "links", "library", "scale",
     "embeddings", "matrix", "cluster",
 ]  # fmt: skip
 

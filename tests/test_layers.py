@@ -6,7 +6,8 @@ import coversets
 PACKAGE = Path(coversets.__file__).parent
 BASE = {"core", "runtime"}
 STEPS = {
-    "inputs", "audio", "tags", "words", "matching", "neighbours", "linking", "methods", "originals", "evaluation", "outputs", "report",
+    "inputs", "audio", "tags", "words", "matching", "neighbours", "linking", "methods", "originals",
+    "evaluation", "outputs", "report",
 }  # fmt: skip
 ABOVE_STEPS = ["library", "api", "experiments", "cli", "__main__", "__init__"]
 # The papers' methods borrow thresholds from the link model.

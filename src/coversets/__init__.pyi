@@ -7,6 +7,7 @@ from .api.find import find as find
 from .api.library import Library as Library
 from .api.library import explain as explain
 from .api.library import search as search
+from .api.library import setlist as setlist
 from .api.result import CoverSet as CoverSet
 from .api.result import Result as Result
 from .api.tune import tune as tune

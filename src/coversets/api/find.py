@@ -27,7 +27,15 @@ from coversets.library.changes import note_reported
 from coversets.library.files import has_files_below, stamp_of
 from coversets.library.format1 import adopt_sets
 from coversets.library.holdings import runs_to_set_aside
-from coversets.library.outcome import Outcome, constraints, inferred_pairs, numbered, original_turns, songs_table
+from coversets.library.outcome import (
+    Outcome,
+    constraints,
+    inferred_pairs,
+    numbered,
+    original_turns,
+    songs_table,
+    with_holdings,
+)
 from coversets.library.publishing import publish
 from coversets.library.saved import SavedRun
 from coversets.library.statements import Statements, warn_of_waiting
@@ -36,7 +44,7 @@ from coversets.library.vector_model import vector_model_of
 from coversets.linking.combination import System
 from coversets.linking.method import Auto
 from coversets.linking.settling import constrained
-from coversets.matching.relations import relations
+from coversets.matching.relations import Held, relations
 from coversets.originals.choice import check_rule
 from coversets.outputs.folder import check_writable
 from coversets.runtime import tasks
@@ -235,14 +243,15 @@ def _solved(
     warn_of_waiting(store, rows_by_key, ids)
     stored, marked = decisions.decisions(store), decisions.marked_originals(store)
     decided = decisions.in_force(stored, rows_by_key[decisions.ends_of(stored)])
-    clues = admitted.clues
+    clues, held = admitted.clues, list[Held]()
     pairs = {} if clues is None else dict(clues.settled)
     if admitted.cache is not None:
-        pairs["copy"], pairs["medley"] = relations(admitted.cache, scores)
+        pairs["copy"], held = relations(admitted.cache, scores, admitted.seconds)
+        collection = replace(collection, songs=with_holdings(collection.songs, held))
     if "isrc" in pairs and scores.log_odds is not None:  # Taggers copy codes to the wrong files.
         pairs["isrc"] = pairs["isrc"][scores.log_odds(scores.between(*pairs["isrc"].T)) > 0]
     if method == "auto":
-        model = Auto(scores, pairs.get("copy"), also, clues)
+        model = Auto(scores, pairs.get("copy"), also, clues, [each.holder for each in held])
         grouping, searchable = model.inferred(**parameters), vector_model_of(model)
         del model  # Its graph is large.
     else:  # The papers' methods stay as they were published, copies and all.
@@ -272,4 +281,5 @@ def _solved(
         also,
         searchable,
         None if clues is None else clues.notes,
+        held,
     )

@@ -7,13 +7,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
 
-from coversets.core.defaults import SEARCH_TOP, checked_top
+from coversets.core.defaults import SEARCH_TOP, checked_top, model_for_words
 from coversets.core.errors import InputError, OptionError
 from coversets.library import decisions
 from coversets.library.explanation import Explanation, explanation
@@ -113,19 +113,56 @@ class Library:
                 rows, ids = saved.rows_of_keys(decisions.ends_of(decided)), saved.read("songs")["id"]
             return decisions.named(store, decided, rows, ids)
 
-    def search(self, queries: Any, *, top: int = SEARCH_TOP, ids: Any = None, jobs: int | None = None) -> pl.DataFrame:
-        """The best matches of each query, covers or not: `query, rank, match, probability, same_song, set, distance`.
+    def search(
+        self, queries: Any, *, top: int = SEARCH_TOP, ids: Any = None, words: bool = False,
+        words_model: str | PathLike[str] | None = None, jobs: int | None = None,
+    ) -> pl.DataFrame:  # fmt: skip
+        """The best matches of each query, covers or not.
+
+        The columns are `query, rank, match, probability, same_song, set, distance, relation, passages`.
 
         `queries` are files or folders of audio or chroma, or embeddings in any form that `find` takes. The first search
-        reads the library's index, so keep one `Library` open for many.
+        reads the library's index, so keep one `Library` open for many. `words` needs a library that has them, and by
+        default uses its model.
         """
+        with self._store.reading():
+            run = self._store.settings.run
+        model = model_for_words(words, words_model or (run.words if words and run else None))
+        with self._searching(jobs) as search:
+            return search.table(queries, ids, checked_top(top), model)
+
+    def setlist(
+        self, file: str | PathLike[str], *, cue: str | PathLike[str] | None = None, jobs: int | None = None
+    ) -> pl.DataFrame:
+        """The songs of a long recording, in order: `start, end, match, set, relation, probability`.
+
+        Times are in seconds, and `match` is null for unknown music. `cue` is where to write them as a cue sheet.
+        """
+        from coversets.outputs.cue_sheet import cue_sheet
+        from coversets.outputs.files import staged
+
+        if cue is not None and (Path(cue).suffix.lower() != ".cue" or Path(cue).exists()):
+            raise OptionError(f"{cue}: a cue sheet needs a new name that ends in .cue")
+        with self._searching(jobs) as search:
+            table = search.setlist(Path(file))
+        if cue is not None:
+            tracks = [(start, self._title_of(match)) for start, match in table.select("start", "match").iter_rows()]
+            with staged(Path(cue).parent) as stage:
+                (stage / Path(cue).name).write_bytes(cue_sheet(Path(file), Path(cue), tracks or [(0, "")]))
+        return table
+
+    def _title_of(self, id: str | None) -> str:
+        return "Unknown" if id is None else str(self.song(id).get("title") or PurePosixPath(id).stem)
+
+    @contextmanager
+    def _searching(self, jobs: int | None) -> Iterator["Search"]:
         from coversets.library.search import Search
         from coversets.runtime import tasks
 
         with blas.left_alone(), tasks.using(jobs):
             with self._opening:
                 search = self._search = Search.of_latest(self._store, self._search)
-            return search.table(queries, ids, checked_top(top))
+            yield search
 
     def close(self) -> None:
         self._store.close()
@@ -146,11 +183,21 @@ def _key_of(saved: SavedRun, name: Id) -> int:
 
 
 def search(
-    queries: Any, library: str | PathLike[str], *, top: int = SEARCH_TOP, ids: Any = None, jobs: int | None = None
-) -> pl.DataFrame:
+    queries: Any, library: str | PathLike[str], *, top: int = SEARCH_TOP, ids: Any = None, words: bool = False,
+    words_model: str | PathLike[str] | None = None, jobs: int | None = None,
+) -> pl.DataFrame:  # fmt: skip
     """Open the library in a result folder, and search it once. See `Library.search`."""
     with Library(library) as opened, blas.limited(1):
-        return opened.search(queries, top=top, ids=ids, jobs=jobs)
+        return opened.search(queries, top=top, ids=ids, words=words, words_model=words_model, jobs=jobs)
+
+
+def setlist(
+    file: str | PathLike[str], library: str | PathLike[str], *, cue: str | PathLike[str] | None = None,
+    jobs: int | None = None,
+) -> pl.DataFrame:  # fmt: skip
+    """Open the library in a result folder, and list one recording's songs. See `Library.setlist`."""
+    with Library(library) as opened, blas.limited(1):
+        return opened.setlist(file, cue=cue, jobs=jobs)
 
 
 def explain(a: Id, b: Id, library: str | PathLike[str]) -> Explanation:

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +10,20 @@ from coversets.audio import spectrum
 from coversets.audio.beats import PREFERRED_TEMPOS, beat_chromas, noting_bands
 from coversets.audio.chroma import chroma_of, fold, pool
 from coversets.audio.views import as_view, views_of
+from coversets.core.defaults import LEAST_CLIP_SECONDS, LEAST_SECONDS, LONGEST_MINUTES
 from coversets.core.errors import InputError
 from coversets.core.features import BEATS, CHROMA, HARMONY, SAMPLE_RATE, VIEWS, FeatureKind
+from coversets.core.tracks import Track
 from coversets.core.unit import unit
 from coversets.runtime.progress import log
 
-MIN_SECONDS = 10
+
+class Limits(NamedTuple):
+    max_minutes: float
+    least_seconds: float = LEAST_SECONDS
+
+
+QUERY_LIMITS = Limits(LONGEST_MINUTES, LEAST_CLIP_SECONDS)
 
 
 class Analysis(NamedTuple):
@@ -36,29 +43,31 @@ class Sound(NamedTuple):
     tags: dict[str, Any]
 
 
-def read_sound(path: Path, max_minutes: float, *, needs_bands: bool = False, is_inverted: bool = False) -> Sound:
+def read_sound(track: Track, max_minutes: float, *, needs_bands: bool = False, is_inverted: bool = False) -> Sound:
     """Decode a file. Only the whole of it shows that a channel is inverted, so such a file is decoded twice."""
     from coversets.audio import container, decode  # PyAV is slow to load, and only audio needs it.
 
     digest, bands = hashlib.sha256(), list[np.ndarray]()
-    with container.open_audio(path) as opened:
-        decoding = decode.Decoding(path, opened)
-        _check_length(decoding.stated_seconds, max_minutes)
+    with container.open_audio(track.path) as opened:
+        decoding = decode.Decoding(track, opened)
+        _check_length((track.end or decoding.stated_seconds) - track.start, max_minutes)
         blocks = _watched(decoding.samples(SAMPLE_RATE, is_inverted=is_inverted), max_minutes, digest.update)
         pitches = spectrum.pitch_spectrum(noting_bands(blocks, bands) if needs_bands else blocks)
         tags = decoding.facts(len(pitches) / spectrum.FRAME_RATE)
     if decoding.is_inverted and not is_inverted:
-        return read_sound(path, max_minutes, needs_bands=needs_bands, is_inverted=True)
+        return read_sound(track, max_minutes, needs_bands=needs_bands, is_inverted=True)
     return Sound(spectrum.semitones(pitches), bands, digest.digest()[:16], tags)
 
 
-def read_windows(path: Path, rate: int, starts: Sequence[int], length: int, *, is_inverted: bool = False) -> np.ndarray:
+def read_windows(
+    track: Track, rate: int, starts: Sequence[int], length: int, *, is_inverted: bool = False
+) -> np.ndarray:
     """Some stretches of a file's samples, as (stretches, `length`). Past its end they are silent."""
     from coversets.audio import container, decode
 
     windows, at = np.zeros((len(starts), length), np.float32), 0
-    with container.open_audio(path) as opened:
-        decoding = decode.Decoding(path, opened)
+    with container.open_audio(track.path) as opened:
+        decoding = decode.Decoding(track, opened)
         for block in decoding.samples(rate, is_inverted=is_inverted):
             for window, start in zip(windows, starts, strict=True):
                 if (first := max(at, start)) < (stop := min(at + len(block), start + length)):
@@ -66,16 +75,16 @@ def read_windows(path: Path, rate: int, starts: Sequence[int], length: int, *, i
             if (at := at + len(block)) >= max(starts) + length:
                 break
     if decoding.is_inverted and not is_inverted:
-        return read_windows(path, rate, starts, length, is_inverted=True)
+        return read_windows(track, rate, starts, length, is_inverted=True)
     return np.nan_to_num(windows).clip(-1, 1)
 
 
-def skimmed_tags(path: Path, seconds: float) -> dict[str, Any] | None:
+def skimmed_tags(track: Track, seconds: float) -> dict[str, Any] | None:
     """The tags of a file of which `seconds` were once decoded, at little cost. None if it must be decoded again."""
     from coversets.audio import container, decode
 
-    with container.open_audio(path) as opened:
-        decoding = decode.Decoding(path, opened)
+    with container.open_audio(track.path) as opened:
+        decoding = decode.Decoding(track, opened)
         decoding.skim()
         return decoding.facts(seconds) if decoding.is_plain(seconds) else None
 
@@ -119,35 +128,35 @@ _EXTRACTIONS = {
 }
 
 
-def analyse(path: Path, feature: FeatureKind, max_minutes: float) -> Analysis:
+def analyse(track: Track, feature: FeatureKind, limits: Limits) -> Analysis:
     """An audio file's features, digest and tags. The `InputError` gives the reason alone, without the path."""
     extraction = _EXTRACTIONS[feature.name]
-    semitones, bands, digest, tags = read_sound(path, max_minutes, needs_bands=extraction.needs_bands)
+    semitones, bands, digest, tags = read_sound(track, limits.max_minutes, needs_bands=extraction.needs_bands)
     if len(semitones.clarity) < 2:
-        raise InputError("not readable as audio")
-    _check_sounding(semitones.clarity, spectrum.FRAME_RATE)
+        raise InputError("not readable as audio" if track.is_whole else "starts after its file has ended")
+    _check_sounding(semitones.clarity, spectrum.FRAME_RATE, limits)
     return Analysis(extraction.of_audio(semitones, bands), digest, tags)
 
 
-def analyse_chroma(frames: np.ndarray, rate: float, feature: FeatureKind, max_minutes: float) -> Analysis:
+def analyse_chroma(frames: np.ndarray, rate: float, feature: FeatureKind, limits: Limits) -> Analysis:
     """Features from another tool's chroma, which has `rate` frames a second."""
-    _check_length(len(frames) / rate, max_minutes)
+    _check_length(len(frames) / rate, limits.max_minutes)
     frames = frames - frames.min(axis=1, keepdims=True).clip(max=0)  # Decibels, or centred values.
-    _check_sounding(frames, rate)
+    _check_sounding(frames, rate, limits)
     return Analysis(_EXTRACTIONS[feature.name].of_chroma(frames, rate), b"", {"seconds": len(frames) / rate})
 
 
-def _check_sounding(frames: np.ndarray, rate: float) -> None:
+def _check_sounding(frames: np.ndarray, rate: float, limits: Limits) -> None:
     seconds = np.count_nonzero(frames.any(axis=1)) / rate
     if seconds == 0:
         raise InputError("silent")
-    if seconds < MIN_SECONDS:
-        raise InputError(f"too short: {seconds:.1f} s of sound, and {MIN_SECONDS} s are needed")
+    if seconds < limits.least_seconds:
+        raise InputError(f"too short: {seconds:.1f} s of sound, and {limits.least_seconds:g} s are needed")
 
 
 def _check_length(seconds: float, max_minutes: float) -> None:
     if seconds > 60 * max_minutes:
-        raise InputError(f"too long: over {max_minutes:g} minutes (see --max-minutes)")
+        raise InputError(f"too long: over {max_minutes:g} minutes (see --max-minutes, or `coversets setlist`)")
 
 
 def _watched(blocks: Iterable[np.ndarray], max_minutes: float, digest: Callable[[bytes], None]) -> Iterator[np.ndarray]:

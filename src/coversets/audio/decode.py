@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import av
@@ -13,6 +12,7 @@ from coversets.audio import container as containers
 from coversets.audio.downmix import Polarity, joined, mono_samples
 from coversets.audio.tags import is_medley, read_tags
 from coversets.core.errors import InputError
+from coversets.core.tracks import Track
 
 _INVERTED = -1 / 3  # The channels' difference then has twice the power of their sum.
 _PERHAPS_INVERTED = -0.1
@@ -23,15 +23,26 @@ _SKIM_RUN, _SKIM_PERIOD = 8, 128  # In packets.
 class Decoding:
     """A pass through the default audio stream of an open file. A damaged file gives whatever decodes."""
 
-    def __init__(self, path: Path, container: av.container.InputContainer) -> None:
-        self._path, self._container, self._stream = path, container, containers.default_stream(container)
+    def __init__(self, track: Track, container: av.container.InputContainer) -> None:
+        self._path, self._container, self._stream = track.path, container, containers.default_stream(container)
+        self._track, self._passed_seconds = track, 0.0
         self.stated_seconds = containers.stated_seconds(container, self._stream)
         self._polarity, self._is_chained, self._breaks_off = Polarity(), False, False
         self._bytes, self._packet_seconds, self._lost_seconds, self._position = 0, 0.0, 0.0, 0
 
     def samples(self, rate: int, *, is_inverted: bool = False) -> Iterator[np.ndarray]:
         """Blocks of mono float32 samples. `is_inverted` is what an earlier pass found."""
-        return mono_samples(self._polarity.noting(self._blocks(is_skimming=False)), rate, is_inverted=is_inverted)
+        blocks = mono_samples(self._polarity.noting(self._blocks(is_skimming=False)), rate, is_inverted=is_inverted)
+        return blocks if self._track.is_whole else self._within_track(blocks, rate)
+
+    def _within_track(self, blocks: Iterator[np.ndarray], rate: int) -> Iterator[np.ndarray]:
+        at, start, end = 0, self._track.start, self._track.end
+        for block in blocks:
+            first = round((start - self._passed_seconds) * rate) - at
+            stop = len(block) if end is None else first + round((end - start) * rate)
+            if len(part := block[max(0, first) : max(0, stop)]):
+                yield part
+            at += len(block)
 
     def skim(self) -> None:
         """Make the pass with only a short run of packets decoded now and then."""
@@ -63,6 +74,9 @@ class Decoding:
             "format": containers.format_of(self._stream),
             "bit_rate": round(self._bytes / 125 / max(self._packet_seconds, seconds - _SLACK_SECONDS, 1e-3)),
         }
+        if not self._track.is_whole:
+            return self._track.facts(facts)
+        facts = self._track.facts(facts)
         if is_medley(self._path, str(facts.get("work_id", ""))):
             facts["medley"] = "1"
         if (whole := self._whole_seconds(seconds)) - seconds > _SLACK_SECONDS:
@@ -91,6 +105,13 @@ class Decoding:
                 if not number and form == "mp3":
                     count = containers.stated_mp3_frames(self._path, packet.pos or 0)
                     self.stated_seconds = count * _seconds_of(packet)
+                if not self._track.is_whole:  # Seeking is not exact in every format, and passing packets is quick.
+                    at = self._passed_seconds + float(ticks * (stream.time_base or 0))
+                    if at > (self._track.end or np.inf) + _SLACK_SECONDS:
+                        break
+                    if not ticks and at + _seconds_of(packet) < self._track.start - _SLACK_SECONDS and packet.duration:
+                        self._passed_seconds += _seconds_of(packet)
+                        continue
                 size += packet.size
                 ticks += packet.duration or 0
                 if is_skimming and number % _SKIM_PERIOD >= _SKIM_RUN:

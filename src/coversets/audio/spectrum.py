@@ -4,7 +4,7 @@ Axes are (frames, pitches). Frame `t` is centred `t / FRAME_RATE` seconds in. Pi
 in the recording's own tuning. A frame of zeros is silence.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -55,15 +55,18 @@ class Framer:
 
 def pitch_spectrum(blocks: Iterable[np.ndarray]) -> np.ndarray:
     """Magnitudes at three bins a semitone, from blocks of samples. Only one block is held at a time."""
+    return np.concatenate([np.zeros((0, _BINS), np.float32), *pitch_frames(blocks)])
+
+
+def pitch_frames(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """The pitch spectrum, a part for each block."""
     filters, window = _pitch_filters(), np.hanning(_WINDOW).astype(np.float32)
-    parts = [np.zeros((0, _BINS), np.float32)]
     for frames in map(Framer(_WINDOW, HOP).frames, blocks):
         padded = np.zeros((len(frames), _PADDED), np.float32)
         np.multiply(frames, window, out=padded[:, :_WINDOW])
-        parts.append((filters @ np.abs(scipy.fft.rfft(padded)[:, : filters.shape[1]]).T).T)
-    spectrum = np.concatenate(parts)
-    spectrum[~(spectrum.max(axis=1) < 1e15)] = 0  # Floating-point files can hold NaN and worse.
-    return spectrum
+        part = (filters @ np.abs(scipy.fft.rfft(padded)[:, : filters.shape[1]]).T).T
+        part[~(part.max(axis=1) < 1e15)] = 0  # Floating-point files can hold NaN and worse.
+        yield part
 
 
 class Semitones(NamedTuple):

@@ -19,12 +19,22 @@ _SOFTNESS, _LOUDEST_SHARE = 0.4, 0.25
 
 
 def views_of(semitones: spectrum.Semitones) -> np.ndarray:
+    return damped(plain_views(semitones))
+
+
+def damped(plain: np.ndarray) -> np.ndarray:
+    """The views of one song, from its plain ones."""
+    return np.hstack([as_view(part) for part in np.hsplit(plain, 3)])
+
+
+def plain_views(semitones: spectrum.Semitones) -> np.ndarray:
+    """The views before anything that depends on the whole song."""
     salience = np.sqrt(semitones.strength) @ _SALIENCE
     # The network is surer than it should be of real music, and the loudest line covers for it where nobody sings.
     melody = unit(melody_of(semitones.in_tune) ** _SOFTNESS) + _LOUDEST_SHARE * _leading_line(salience, 54, 82, 8)
     melody[~semitones.clarity.any(axis=1)] = 0
     parts = fold(semitones.clarity, 55, 96), _leading_line(salience, 30, 50, 6), melody
-    return np.hstack([as_view(pool(part, VIEWS.pooling)) for part in parts])
+    return np.hstack([pool(part, VIEWS.pooling) for part in parts])
 
 
 def _leading_line(salience: np.ndarray, lowest: int, highest: int, sharpness: int) -> np.ndarray:

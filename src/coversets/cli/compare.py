@@ -6,7 +6,7 @@ import typer
 
 import coversets
 from coversets.cli import options
-from coversets.cli.terminal import say, say_json, say_table
+from coversets.cli.terminal import say, say_json, say_table, span
 
 
 def compare(
@@ -17,10 +17,14 @@ def compare(
     ] = None,
     frame_rate: options.FrameRate = None,
     first_note: Annotated[str, typer.Option(metavar="NOTE", help="The note of chroma's first bin: C or A.")] = "C",
+    words: options.Words = False,
+    words_model: options.WordsModel = None,
     as_json: options.Json = False,
 ) -> None:
     """Say whether two recordings are one song."""
-    comparison = coversets.compare(a, b, frame_rate=frame_rate, first_note=first_note, report=report)
+    comparison = coversets.compare(
+        a, b, frame_rate=frame_rate, first_note=first_note, report=report, words=words, words_model=words_model
+    )
     if as_json:
         say_json(asdict(comparison))
         return
@@ -29,6 +33,10 @@ def compare(
         return
     kind = "copies of one recording" if comparison.duplicate else "versions of one song"
     say(f"Yes: these are {kind} (probability {min(comparison.probability, 0.99):.2f}).")
+    if comparison.relation == "excerpt":
+        say("A is an excerpt of that very recording.")
+    if comparison.phrases:
+        say("Both sing " + ", ".join(f'"{phrase}"' for phrase in comparison.phrases) + ".")
     steps = comparison.semitones
     key = (
         f"{abs(steps)} semitone{'s' * (abs(steps) > 1)} {'above' if steps > 0 else 'below'} A"
@@ -37,11 +45,6 @@ def compare(
     )
     say(f"B is {key}, at {comparison.tempo_ratio:.2f} times its tempo.")
     rows = [
-        [_span(passage.a_start, passage.a_end), _span(passage.b_start, passage.b_end)]
-        for passage in comparison.passages
+        [span(passage.a_start, passage.a_end), span(passage.b_start, passage.b_end)] for passage in comparison.passages
     ]
     say_table([["In A", "In B"], *rows], "  ")
-
-
-def _span(start: float, end: float) -> str:
-    return " to ".join(f"{int(seconds // 60)}:{int(seconds % 60):02}" for seconds in (start, end))

@@ -128,6 +128,10 @@ def _say_summary(result: "Result") -> None:
         say(f"Used {method} with {settings}.")
     if result.skipped:
         say(f"Skipped {counted(len(result.skipped), 'file')}: see {SKIPPED}.")
+    if any(reason.startswith("too long") for _, reason in result.skipped):
+        say("To list the songs of a file that is too long, use `coversets setlist`.")
+    for name, held in result.songs.select("id", "holds").drop_nulls()[:3].rows() if "holds" in result.songs else ():
+        say(f"{name} holds several songs, and is a version of none: {held}")
     sets, set_count = result.songs["set"], result.songs["set"].drop_nulls().n_unique()
     lone = counted(sets.null_count(), "lone song")
     say(f"Found {counted(set_count, 'set')} holding {counted(sets.count(), 'song')}, and {lone}.")

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import coversets
-from coversets.cli import compare, demo, evaluate, explain, export, find, mirex, reproduce, search, tune
+from coversets.cli import compare, demo, evaluate, explain, export, find, mirex, reproduce, search, setlist, tune
 from coversets.cli.reporting import reporting
 from coversets.cli.terminal import warn
 from coversets.core.errors import CoversetsError, OptionError
@@ -19,6 +19,7 @@ for command in (
     find.find,
     compare.compare,
     search.search,
+    setlist.setlist,
     explain.explain,
     evaluate.evaluate,
     tune.tune,

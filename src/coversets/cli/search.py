@@ -1,12 +1,18 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import coversets
 from coversets.cli import options
-from coversets.cli.terminal import figure, say, say_json, say_table
+from coversets.cli.terminal import figure, say, say_json, say_table, span
 from coversets.core.defaults import SEARCH_TOP
+from coversets.core.errors import OptionError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_RELATIONS = {"copy": "a copy", "excerpt": "an excerpt", "version": "a version"}
 
 
 def search(
@@ -16,25 +22,59 @@ def search(
     library: options.Folder,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="Matches per query.")] = SEARCH_TOP,
     ids: options.Ids = None,
+    words: options.Words = False,
+    words_model: options.WordsModel = None,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the matches to a new CSV file.")] = None,
 ) -> None:
-    """Say which songs in a library these are versions of."""
-    found = coversets.search(files, library, top=top, ids=ids, jobs=jobs)
+    """Say which songs in a library these are copies, excerpts or versions of, and where."""
+    if csv is not None and csv.exists():
+        raise OptionError(f"{csv}: exists already: choose a new name")
+    found = coversets.search(files, library, top=top, ids=ids, words=words, words_model=words_model, jobs=jobs)
+    if csv is not None:
+        _write_matches(csv, found)
     if as_json:
         say_json(found.to_dicts())
         return
     for (query,), matches in found.group_by("query", maintain_order=True):
-        best = matches.row(0, named=True)
-        in_set = "" if best["set"] is None else f", in set {best['set']}"
-        say(
-            f"{query} is a version of {best['match']}{in_set}."
-            if best["same_song"]
-            else f"{query} is not a version of any song in the library. The nearest:"
-        )
-        rows = [
-            [str(rank), figure(probability, 2), str(number or ""), str(match)]
-            for rank, probability, number, match in matches.select("rank", "probability", "set", "match").iter_rows()
-        ]
-        say_table([["Rank", "Probability", "Set", "Match"], *rows], "  ")
-        say()
+        say(_verdict(query, matches.row(0, named=True)))
+        if csv is None:
+            rows = [
+                [str(match["rank"]), figure(match["probability"], 2), str(match["set"] or ""), *_what_and_where(match)]
+                for match in matches.iter_rows(named=True)
+            ]
+            say_table(
+                [["Rank", "Probability", "Set", "Match", "Relation", "In the query", "In the match"], *rows], "  "
+            )
+            say()
+
+
+def _verdict(query: object, best: dict[str, Any]) -> str:
+    if not best["same_song"]:
+        return f"{query} is not a version of any song in the library."
+    in_set = "" if best["set"] is None else f", in set {best['set']}"
+    return f"{query} is {_RELATIONS[best['relation']]} of {best['match']}{in_set}."
+
+
+def _what_and_where(match: dict[str, Any]) -> list[str]:
+    sides = ([[passage[f"{side}_{end}"] for passage in match["passages"]] for end in ("start", "end")] for side in "ab")
+    places = [span(min(starts), max(ends)) if starts else "" for starts, ends in sides]
+    return [str(match["match"]), match["relation"] or "", *places]
+
+
+def _write_matches(path: Path, found: "pl.DataFrame") -> None:
+    """With the times from the first passage to the last, and then all passages as JSON."""
+    import polars as pl
+
+    from coversets.outputs.files import guarded_frame, staged, write_csv
+
+    def times(name: str) -> pl.Expr:
+        return pl.col("passages").list.eval(pl.element().struct.field(name))
+
+    table = found.select(
+        pl.exclude("passages"), query_start=times("a_start").list.min(), query_end=times("a_end").list.max(),
+        match_start=times("b_start").list.min(), match_end=times("b_end").list.max(), passages="passages",
+    )  # fmt: skip
+    with staged(path.parent) as stage:
+        write_csv(stage / path.name, [guarded_frame(table)])

@@ -37,3 +37,9 @@ def say_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:
 
 def figure(value: float | None, digits: int = 3) -> str:
     return "-" if value is None else f"{value:.{digits}f}"
+
+
+def span(start: float, end: float) -> str:
+    """Such as `3:05 to 1:02:10`."""
+    clocks = (f"{time // 3600}:{time // 60 % 60:02}:{time % 60:02}" for time in (int(start), int(end)))
+    return " to ".join(clock.removeprefix("0:").removeprefix("0") for clock in clocks)

@@ -35,12 +35,6 @@ class Known:
         allowed = pairs[~np.isin(groups[pairs[:, 0]], broken) & (pairs[:, 0] != pairs[:, 1])]
         return Known(np.unique(np.sort(np.concatenate([self.same, allowed])), axis=0), self.different)
 
-    def with_different(self, pairs: np.ndarray, size: int) -> "Known":
-        """Add these, but for any that are known to be one song."""
-        groups = components(size, *self.same.T)
-        allowed = pairs[groups[pairs[:, 0]] != groups[pairs[:, 1]]]
-        return Known(self.same, np.unique(np.sort(np.concatenate([self.different, allowed])), axis=0))
-
 
 @dataclass(frozen=True)
 class Links:

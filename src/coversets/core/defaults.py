@@ -5,6 +5,8 @@ from os import PathLike
 from coversets.core.errors import OptionError
 
 TOP, SEARCH_TOP = 20, 10
+SETLIST_HOURS = 6
+LEAST_SECONDS, LEAST_CLIP_SECONDS = 10, 7  # Of sound, in a library's recording and in a query.
 WORDS_MODEL = "openai/whisper-tiny"
 MAX_MINUTES, LONGEST_MINUTES = 40.0, 120.0  # The default limit on a recording, and the highest that a user may set.
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from coversets.core.graph import Graph
+from coversets.core.tracks import Track
 
 KINDS = ("audio", "chroma", "embeddings", "distance", "similarity", "neighbours")
 AUDIO_TAGS = (
@@ -20,9 +21,10 @@ AUDIO_COLUMNS = dict.fromkeys(AUDIO_TAGS, pl.String) | {
     "seconds": pl.Float64,
     "format": pl.String,
     "bit_rate": pl.Int64,
+    "start": pl.Float64,
 }
 
-Item = Path | tuple[Path, str] | np.ndarray
+Item = Path | Track | tuple[Path, str] | np.ndarray
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +54,7 @@ class Loaded:
 
 @dataclass(frozen=True, kw_only=True)
 class Recordings(Loaded):
-    """Audio or chroma. An item is a file, a file and one recording's name in it, or chroma frames.
+    """Audio or chroma. An item is a file, a track of one, a file and one recording's name in it, or chroma frames.
 
     `array` is the feature to take from HDF5 files.
     """

@@ -153,7 +153,7 @@ def _not_neighbours(kind: str | None, name: object) -> str | None:
 def _from_file(path: Path, kind: str | None, array: str | None, roles: Roles) -> Loaded | None:
     """Scores, or None for a recording or a list of them."""
     suffix = path.suffix.lower()
-    if suffix in AUDIO_SUFFIXES or suffix in PLAYLIST_SUFFIXES:
+    if suffix in AUDIO_SUFFIXES or suffix in (*PLAYLIST_SUFFIXES, ".cue"):
         return None
     if suffix in PICKLE_SUFFIXES:
         raise InputError(f"{path}: is a pickle, which can run code and is never loaded: save the numbers as .npy")

@@ -72,6 +72,12 @@ class Admitted:
     cache: FeatureCache | None = None
     clues: Clues | None = None
 
+    @property
+    def seconds(self) -> np.ndarray:
+        """The length of each recording."""
+        assert self.sources is not None
+        return self.sources["tags"].str.json_path_match("$.seconds").cast(pl.Float64).fill_null(1).to_numpy()
+
 
 def scores_of(loaded: Loaded, scoring: Scoring) -> Scores:
     """The pair scores of any input, where there is no library to keep."""

@@ -10,14 +10,13 @@ import psutil
 import scipy.sparse
 
 from coversets.core.errors import InputError
+from coversets.core.features import VIEWS
 from coversets.core.graph import Graph
 from coversets.core.scores import ListScores, MatrixScores, Scores
 from coversets.library.database import Batch
 from coversets.library.feature_cache import FeatureCache, PairBatch
-from coversets.library.files import all_features, note_features
-from coversets.library.packing import pack
 from coversets.library.pair_scores import PairScores
-from coversets.matching import shortlist
+from coversets.matching import excerpts, shortlist
 from coversets.neighbours.search import LongLists
 from coversets.runtime import tasks
 from coversets.runtime.progress import counted, duration, log, step
@@ -82,6 +81,8 @@ def _cascade(cache: FeatureCache, stored: PairScores, proposed: np.ndarray, batc
     is_settled = stored.largest_circle(searched) & (2 * graph.lengths >= min(SHORT_LIST, len(cache) - 1))
     if len(unsettled := np.flatnonzero(~is_settled)):
         circle, index = stored.new_circle(is_settled), sketch_index(cache, keep=True)
+        if cache.scorer.feature == VIEWS:
+            traces_of(cache, keep=True)  # So that a search for a clip need not read all features.
         label = f"Searching for {counted(len(unsettled), 'song')} by a cascade"
         for row in _paced(_searched(unsettled, graph, index, cache), [1] * len(unsettled), label):
             rows.append(row)
@@ -140,20 +141,13 @@ def _proposed_rows(pairs: np.ndarray, cache: FeatureCache, batch: Batch) -> list
 
 
 def sketch_index(cache: FeatureCache, *, keep: bool) -> shortlist.SketchIndex:
-    database, name = cache.database, f"sketch {shortlist.VERSION} of {cache.feature}"
-    kept = all_features(database, name)
-    new = {digest: row for row, digest in enumerate(cache.digests) if digest not in kept}
-    made = tasks.in_threads(
-        lambda row: pack(shortlist.sketch_of(cache.frames(row))), list(new.values()), label="Sketching"
-    )
-    with database.batch() as batch:
-        for digest, packed in zip(new, made, strict=True):
-            kept[digest] = packed
-            if keep:
-                note_features(batch, digest, name, packed)
-                batch.checkpoint()
+    sketches = list(cache.derived(f"sketch {shortlist.VERSION}", shortlist.sketch_of, keep=keep))
     with tasks.using(1):  # So that its rounding does not depend on the number of jobs.
-        return shortlist.SketchIndex([database.unpacked(kept[digest]) for digest in cache.digests], LongLists)
+        return shortlist.SketchIndex(sketches, LongLists)
+
+
+def traces_of(cache: FeatureCache, *, keep: bool) -> Iterator[list[np.ndarray]]:
+    return cache.derived(f"trace {excerpts.TRACE_VERSION}", excerpts.trace_of, keep=keep)
 
 
 def _scored(work: Sequence[tuple[int, np.ndarray]], cache: FeatureCache, label: str) -> Iterator[Row]:

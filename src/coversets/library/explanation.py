@@ -15,7 +15,6 @@ _REASONS = {
     "work": (True, "they have one work id"),
     "isrc": (True, "they have one ISRC, so they are one recording"),
     "copy": (True, "they are copies of one recording"),
-    "medley": (False, "a third song matches each of them in a different stretch"),
 }
 _PLAIN_DETAILS = {
     (TITLE, False): "their titles differ",
@@ -77,6 +76,7 @@ def explanation(saved: SavedRun, a: int, b: int) -> Explanation:
         if same_set and "links" in saved:
             weight = round(float(log_odds_of(np.array([probability]), np.float64)[0]), 3)
             evidence.append(Evidence(NEIGHBOURS, weight, "each has links to the rest of their set"))
+    evidence[:0] = _holdings(saved, a, b)
     has_links = "links" in saved
     ids = saved.take("songs", np.array([a, *(end for _, end, _ in steps)]))["id"]
     path = [
@@ -85,6 +85,16 @@ def explanation(saved: SavedRun, a: int, b: int) -> Explanation:
     ]
     shown = round(probability, 6) if has_links else None
     return Explanation(songs["id"][0], songs["id"][1], same_set, shown, evidence, path)
+
+
+def _holdings(saved: SavedRun, a: int, b: int) -> list[Evidence]:
+    held = saved.read("held").rows() if "held" in saved else []
+    return [
+        Evidence("medley", None, f"{name} holds several songs, so it is a version of none{place}")
+        for name, song, other in (("A", a, b), ("B", b, a))
+        if (spans := {each[3]: each[1:3] for each in held if each[0] == song})
+        for place in [": this one from {:.0f} to {:.0f} s".format(*spans[other]) if other in spans else ""]
+    ]
 
 
 def _joined_to(song: int, pairs: list[tuple[int, int]]) -> set[int]:

@@ -1,13 +1,13 @@
 """A library's songs, fetched as they are needed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from coversets.library.database import Database
-from coversets.library.files import packed_features
+from coversets.library.files import all_features, note_features, packed_features
 from coversets.library.packing import pack, unpack
 from coversets.library.pair_scores import note_details, stored_details
 from coversets.matching.scorers import Scorer
@@ -38,6 +38,21 @@ class FeatureCache:
     @property
     def scorer_key(self) -> str:
         return f"{self.scorer.name} {self.scorer.version} on {self.feature}"
+
+    def derived(
+        self, name: str, make: Callable[[np.ndarray], list[np.ndarray]], *, keep: bool
+    ) -> Iterator[list[np.ndarray]]:
+        """What `make` gives for each song's frames, unless the library has it. With `keep`, it has from now on."""
+        kept = all_features(self.database, name := f"{name} of {self.feature}")
+        new = {digest: row for row, digest in enumerate(self.digests) if digest not in kept}
+        made = tasks.in_threads(lambda row: pack(make(self.frames(row))), list(new.values()), label="Sketching")
+        with self.database.batch() as batch:
+            for digest, packed in zip(new, made, strict=True):
+                kept[digest] = packed
+                if keep:
+                    note_features(batch, digest, name, packed)
+                    batch.checkpoint()
+        return (self.database.unpacked(kept[digest]) for digest in self.digests)
 
     def details(
         self, name: str, find: Callable[[np.ndarray, np.ndarray], list[np.ndarray]], pairs: Sequence[tuple[int, int]]

@@ -3,9 +3,12 @@
 import hashlib
 import json
 import os
+from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from coversets.core.tracks import Track, as_track
 from coversets.library.database import Batch, Database
 
 
@@ -26,6 +29,10 @@ class FileRecord(NamedTuple):
     def with_tags(self, values: dict[str, Any]) -> "FileRecord":
         return self._replace(tags=json.dumps(self.tag_values() | values))
 
+    def with_sheet(self, tags: Mapping[str, str]) -> "FileRecord":
+        """With the tags that its cue sheet has now."""
+        return self if self.tag_values().get("sheet", {}) == tags else self.with_tags({"sheet": dict(tags)})
+
     @property
     def identity(self) -> bytes | None:
         """The digest that the registry knows the song by: its first, if an older reader got the sound wrong."""
@@ -40,7 +47,21 @@ def stamp_of(status: os.stat_result) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-def file_digest(path: Path) -> bytes:
+def place_of(item: Path | Track) -> bytes:
+    """What a file, or a track of one, is recorded under."""
+    track = as_track(item)
+    return os.fsencode(track.path) + (b"" if track.is_whole else f"\0{track.start} {track.end}".encode())
+
+
+def bytes_digest(item: Path | Track) -> bytes:
+    """The digest of a file's bytes, or for a track that of those and its times."""
+    track = as_track(item)
+    whole = _file_digest(track.path, stamp_of(track.path.stat()))
+    return whole if track.is_whole else hashlib.sha256(whole + repr((track.start, track.end)).encode()).digest()[:16]
+
+
+@lru_cache(1)  # An album's tracks come one after the other.
+def _file_digest(path: Path, stamp: str) -> bytes:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()[:16]
 

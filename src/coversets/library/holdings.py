@@ -15,10 +15,11 @@ from coversets.core.errors import InputError
 from coversets.core.graph import starts_of
 from coversets.core.paths import id_of, is_empty_folder, is_file
 from coversets.core.scores import MatrixScores
+from coversets.core.tracks import Track
 from coversets.inputs.labels.ids import rows_of
 from coversets.inputs.loaded import Item, Lists, Loaded, Matrix, Recordings, Vectors
 from coversets.library.changes import reported
-from coversets.library.files import FileRecord, file_records, stamp_of
+from coversets.library.files import FileRecord, file_records, place_of, stamp_of
 from coversets.library.list_union import united
 from coversets.library.outcome import Outcome
 from coversets.library.registry import Registry
@@ -103,18 +104,16 @@ def _with_recordings(saved: SavedRun, loaded: Recordings, kept: dict[int, FileRe
     for name, is_input, (digest, path, tags) in zip(held, is_replaced, saved.read("sources").iter_rows(), strict=True):
         file, record = None if path is None else Path(os.fsdecode(path)), FileRecord("", 0, None, digest, tags)
         is_there = file is not None and is_file(file)
-        if (
-            file
-            and is_there
-            and not (path in seen and (seen[path].digest, seen[path].stamp) == (digest, stamp_of(file.stat())))
-        ):
+        track = None if file is None else Track.of(file, record.tag_values())
+        known = track and seen.get(place_of(track))
+        if file and is_there and not (known and (known.digest, known.stamp) == (digest, stamp_of(file.stat()))):
             # The file may be another song now, as in a folder for each day's arrivals. If not, this one is dropped.
             names.append(_earlier(name, digest))
             items.append(_NO_FILE)
             records.append(record)
         if not is_input:
             names.append(name)
-            items.append(file or _NO_FILE)
+            items.append(_NO_FILE if track is None else track if saved.run.kind == "audio" else track.path)
             records.append(None if is_there else record)
     items += loaded.items
     records += map(kept.get, range(len(new)))

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import polars as pl
 
-from coversets.audio.analysis import Analysis, analyse_chroma, warn_if_partial
+from coversets.audio.analysis import Analysis, Limits, analyse_chroma, warn_if_partial
 from coversets.core.errors import ClusterError, InputError
 from coversets.core.features import FeatureKind
+from coversets.core.tracks import Track, as_track, tags_in
 from coversets.inputs.loaded import AUDIO_COLUMNS, Item, Recordings
 from coversets.inputs.recordings.frame_rate import FrameRate, chroma_of_item, frame_rate_for
 from coversets.library import files
@@ -81,12 +82,13 @@ class Ingest:
         by_bytes = {record.file_digest: record for record in by_path.values()}
         sizes = {record.size for record in by_path.values()}
 
-        def recognised(path: Path) -> FileRecord | None:
+        def recognised(item: Path | Track) -> FileRecord | None:
+            path = as_track(item).path
             with suppress(OSError):
-                status, record = path.stat(), by_path.get(os.fsencode(path))
+                status, record = path.stat(), by_path.get(files.place_of(item))
                 if record and record.stamp == files.stamp_of(status):
                     return record
-                if status.st_size in sizes and path.is_file() and (record := by_bytes.get(files.file_digest(path))):
+                if status.st_size in sizes and path.is_file() and (record := by_bytes.get(files.bytes_digest(item))):
                     is_steady = files.stamp_of(path.stat()) == files.stamp_of(status)
                     return record._replace(stamp=files.stamp_of(status)) if is_steady else None
             return None
@@ -94,10 +96,10 @@ class Ingest:
         for row, item in enumerate(self._loaded.items):
             if row in self._kept:
                 yield self._kept[row] if self._kept[row].digest in with_any else unusable(UNSEEN)[0]
-            elif isinstance(item, Path) and by_path and (record := recognised(item)):
-                record = self._with_length(record)
-                if record != self._seen.get(os.fsencode(item)):
-                    files.note_file(batch, os.fsencode(item), self._ids[row], record)
+            elif isinstance(item, Path | Track) and by_path and (record := recognised(item)):
+                record = self._with_length(record).with_sheet(as_track(item).tags)
+                if record != self._seen.get(files.place_of(item)):
+                    files.note_file(batch, files.place_of(item), self._ids[row], record)
                 yield record if record.tag_values().get("seconds", 0) <= 60 * self._max_minutes else None
             else:
                 yield None
@@ -118,10 +120,15 @@ class Ingest:
         by_sound = {record.digest: record for record in usable_before}
         new = [row for row, record in enumerate(self.records) if record is None]
         items = [self._loaded.items[row] for row in new]
-        outcomes = ingest_items(items, self._loaded.kind, self.reading, self._feature, self._max_minutes)
+        outcomes = ingest_items(items, self._loaded.kind, self.reading, self._feature, Limits(self._max_minutes))
         with self._store.batch() as batch:
             for row, item, (record, packed) in zip(new, items, outcomes, strict=True):
-                if record.problem == UNSEEN and tasks.on_cluster() and isinstance(item, Path) and item.exists():
+                if (
+                    record.problem == UNSEEN
+                    and tasks.on_cluster()
+                    and isinstance(item, Path | Track)
+                    and as_track(item).path.exists()
+                ):
                     raise ClusterError(
                         f"the cluster's workers cannot see {item}: they need the files at the same paths"
                     )
@@ -130,8 +137,8 @@ class Ingest:
                     files.note_features(batch, record.digest or b"", self.reading.feature, packed)
                 else:
                     record = record._replace(problem_context=self._context)
-                if isinstance(item, Path) and record.stamp:
-                    files.note_file(batch, os.fsencode(item), self._ids[row], record)
+                if isinstance(item, Path | Track) and record.stamp:
+                    files.note_file(batch, files.place_of(item), self._ids[row], record)
                 self.records[row] = record
                 batch.checkpoint()
         return self._usable([record for record in self.records if record])
@@ -139,9 +146,9 @@ class Ingest:
     def _refresh_outdated(self) -> None:
         """Skim the files that an older reader read. Those whose sound it may have got wrong become unknown again."""
         outdated = {
-            row: (item, record)
+            row: (as_track(item), record)
             for row, (item, record) in enumerate(zip(self._loaded.items, self.records, strict=True))
-            if isinstance(item, Path) and record and row not in self._kept and self._is_outdated(record)
+            if isinstance(item, Path | Track) and record and row not in self._kept and self._is_outdated(record)
         }
         if not outdated:
             return
@@ -149,10 +156,10 @@ class Ingest:
             refreshed, list(outdated.values()), label="Reading tags", rescue=lambda _: None, patience=PATIENCE_SECONDS
         )
         with self._store.batch() as batch:
-            for (row, (path, _)), record in zip(outdated.items(), records, strict=True):
+            for (row, (track, _)), record in zip(outdated.items(), records, strict=True):
                 self.records[row] = record
                 if record:
-                    files.note_file(batch, os.fsencode(path), self._ids[row], record)
+                    files.note_file(batch, files.place_of(track), self._ids[row], record)
                     batch.checkpoint()
 
     def _continuing(self, record: FileRecord, item: Item, by_bytes: _Records, by_sound: _Records) -> FileRecord:
@@ -160,7 +167,7 @@ class Ingest:
         same_bytes = by_bytes.get(record.file_digest)
         if same_bytes and not self._is_outdated(same_bytes):  # Another decoder can give other samples for them.
             record = record._replace(digest=same_bytes.digest)
-        here = self._seen.get(os.fsencode(item)) if isinstance(item, Path) else None
+        here = self._seen.get(files.place_of(item)) if isinstance(item, Path | Track) else None
         before = here if here and here.digest == record.digest else same_bytes or by_sound.get(record.digest)
         return record.known_as(before.identity if before else None)
 
@@ -180,10 +187,11 @@ class Ingest:
         rows = self.known_sounds()[0]
         songs, tags = loaded.songs[rows], [records[row].tag_values() for row in rows]
         if loaded.kind == "audio":
-            songs = songs.hstack(pl.DataFrame(tags, AUDIO_COLUMNS))
+            songs = songs.hstack(pl.DataFrame(list(map(tags_in, tags)), AUDIO_COLUMNS))
             for row, facts in zip(rows, tags, strict=True):
                 warn_if_partial(self._ids[row], facts)
-        paths = (os.fsencode(item) if isinstance(item := loaded.items[row], Path) else None for row in rows)
+        items = (loaded.items[row] for row in rows)
+        paths = (os.fsencode(as_track(item).path) if isinstance(item, Path | Track) else None for item in items)
         sources = pl.DataFrame(
             [(records[row].digest, path, records[row].tags) for row, path in zip(rows, paths, strict=True)],
             {"digest": pl.Binary, "path": pl.Binary, "tags": pl.String},
@@ -206,7 +214,7 @@ def _reading_for(loaded: Recordings, scorer: Scorer, frame_rate: float | None, l
 
 
 def ingest_items(
-    items: Sequence[Item], kind: str, reading: Reading, feature: FeatureKind, max_minutes: float, *,
+    items: Sequence[Item], kind: str, reading: Reading, feature: FeatureKind, limits: Limits, *,
     is_guarded: bool = True,
 ) -> Iterator[Ingested]:  # fmt: skip
     """Each item's record and features. Audio is decoded in processes of its own if `is_guarded`."""
@@ -216,21 +224,21 @@ def ingest_items(
             if reading.rate
             else frame_rate_for(items, None, None, are_few=True)
         )
-        return tasks.anywhere(ingest_chroma, items, feature, max_minutes, reading.array, rate, label="Reading chroma")
+        return tasks.anywhere(ingest_chroma, items, feature, limits, reading.array, rate, label="Reading chroma")
     rescue = decoder_failed if is_guarded else None
     return tasks.in_processes(
-        ingest_audio, items, feature, max_minutes, label="Listening", rescue=rescue, patience=PATIENCE_SECONDS
+        ingest_audio, items, feature, limits, label="Listening", rescue=rescue, patience=PATIENCE_SECONDS
     )
 
 
-def ingest_chroma(item: Item, feature: FeatureKind, max_minutes: float, array: str | None, rate: FrameRate) -> Ingested:
+def ingest_chroma(item: Item, feature: FeatureKind, limits: Limits, array: str | None, rate: FrameRate) -> Ingested:
     def analysis() -> Analysis:
         try:
             chroma = chroma_of_item(item, array)
         except InputError as error:
             raise InputError(str(error).removeprefix(str(item)).lstrip(":, ")) from error.__cause__
         digest = hashlib.sha256(chroma.frames.tobytes() + repr(chroma.rate).encode()).digest()[:16]
-        features, _, facts = analyse_chroma(*rate.timed(chroma), feature, max_minutes)
+        features, _, facts = analyse_chroma(*rate.timed(chroma), feature, limits)
         return Analysis(features, digest, facts | ({"rate": chroma.rate} if chroma.rate else {}))
 
     return ingested(item if isinstance(item, Path) else None, analysis)

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from coversets.audio.analysis import Analysis, analyse, skimmed_tags
+from coversets.audio.analysis import Analysis, Limits, analyse, skimmed_tags
 from coversets.core.errors import InputError
 from coversets.core.features import FeatureKind
-from coversets.library.files import FileRecord, file_digest, stamp_of
+from coversets.core.tracks import Track, as_track
+from coversets.library.files import FileRecord, bytes_digest, stamp_of
 from coversets.library.packing import pack
 
 UNSEEN = "no such file"
@@ -17,8 +18,8 @@ _TRIES = 2
 Ingested = tuple[FileRecord, bytes]  # With its packed features. A record with no stamp is not worth keeping.
 
 
-def ingest_audio(path: Path, feature: FeatureKind, max_minutes: float) -> Ingested:
-    record, packed = ingested(path, lambda: analyse(path, feature, max_minutes))
+def ingest_audio(item: Path | Track, feature: FeatureKind, limits: Limits) -> Ingested:
+    record, packed = ingested(item, lambda: analyse(as_track(item), feature, limits))
     return record.with_tags({"reader": READER}) if record.digest else record, packed
 
 
@@ -27,12 +28,12 @@ def is_outdated(record: FileRecord) -> bool:
     return record.digest is not None and record.tag_values().get("reader") != READER
 
 
-def refreshed(known: tuple[Path, FileRecord]) -> FileRecord | None:
+def refreshed(known: tuple[Track, FileRecord]) -> FileRecord | None:
     """An outdated record brought up to date by a skim of its file. None if the file must be decoded again."""
-    path, record = known
+    track, record = known
     with suppress(InputError, OSError):
-        tags = skimmed_tags(path, record.tag_values()["seconds"])
-        if tags and stamp_of(path.stat()) == record.stamp:
+        tags = skimmed_tags(track, record.tag_values()["seconds"])
+        if tags and stamp_of(track.path.stat()) == record.stamp:
             return record._replace(tags=json.dumps(tags | {"reader": READER})).known_as(record.identity)
     return None
 
@@ -46,14 +47,15 @@ def decoder_failed(what: str) -> Ingested:
     return unusable(f"the decoder {what}")
 
 
-def ingested(path: Path | None, analysis: Callable[[], Analysis]) -> Ingested:
+def ingested(item: Path | Track | None, analysis: Callable[[], Analysis]) -> Ingested:
     """Analyse a file, or with no path some data. What is found counts only if the file stayed the same throughout."""
-    if path is None:
+    if item is None:
         return _analysed(FileRecord("", 0, None), analysis)
+    path = as_track(item).path
     try:
         for _ in range(_TRIES):
             status = path.stat()
-            record = FileRecord(stamp_of(status), status.st_size, file_digest(path) if path.is_file() else None)
+            record = FileRecord(stamp_of(status), status.st_size, bytes_digest(item) if path.is_file() else None)
             outcome = _analysed(record, analysis)
             if stamp_of(path.stat()) == record.stamp:
                 return outcome

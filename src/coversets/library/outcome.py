@@ -13,8 +13,9 @@ from coversets.library.decisions import Decision, ends_of
 from coversets.library.settings import Run
 from coversets.library.vector_model import VectorModel
 from coversets.linking.combination import System
+from coversets.matching.relations import Held
 from coversets.originals.choice import BASES, likely_originals
-from coversets.originals.copies import representatives
+from coversets.originals.copies import is_cut_short, representatives
 from coversets.tags.credits import single_works
 
 
@@ -35,10 +36,11 @@ class Outcome:
     also: Sequence[System] = ()
     vector_model: VectorModel | None = None
     notes: pl.DataFrame | None = None  # As in `Clues`.
+    held: Sequence[Held] = ()
 
 
 def inferred_pairs(**by_reason: np.ndarray) -> pl.DataFrame:
-    """The table of inferred pairs, from arrays of (pairs, 2). The reasons are `work`, `isrc`, `copy` and `medley`."""
+    """The table of inferred pairs, from arrays of (pairs, 2). The reasons are `work`, `isrc` and `copy`."""
     pairs = np.concatenate([np.zeros((0, 2), np.int64), *by_reason.values()])
     reasons = np.repeat(np.arange(len(by_reason)), [len(each) for each in by_reason.values()]).astype(np.uint32)
     return pl.DataFrame(
@@ -50,6 +52,14 @@ def pairs_for(inferred: pl.DataFrame, *reasons: str) -> np.ndarray:
     return inferred.filter(pl.col("reason").is_in(reasons)).select("a", "b").to_numpy().reshape(-1, 2)
 
 
+def with_holdings(songs: pl.DataFrame, held: Sequence[Held]) -> pl.DataFrame:
+    """The songs with the column `holds`, which names those that each medley or concert has, in order."""
+    names = songs["id"].cast(pl.String).gather([each.song for each in held])
+    table = pl.DataFrame({"row": pl.Series([each.holder for each in held], dtype=pl.Int64), "holds": names})
+    table = table.group_by("row").agg(pl.col("holds").str.join("; "))
+    return songs.with_columns(holds=pl.Series(dtype=pl.String).clear(len(songs)).scatter(table["row"], table["holds"]))
+
+
 def known_of(decided: list[Decision]) -> Known:
     ends, is_same = ends_of(decided), np.array([decision.same for decision in decided], bool)
     return Known(np.unique(ends[is_same], axis=0), np.unique(ends[~is_same], axis=0))
@@ -58,9 +68,9 @@ def known_of(decided: list[Decision]) -> Known:
 def constraints(decided: list[Decision], inferred: pl.DataFrame, size: int, method: str) -> Known:
     """The pairs that a method must obey. The user's come first, and the papers' methods get no others."""
     known = known_of(decided)
-    for reason in ("copy", "isrc", "work", "medley") if method == "auto" else ():
+    for reason in ("copy", "isrc", "work") if method == "auto" else ():
         if len(pairs := pairs_for(inferred, reason)):
-            known = known.with_different(pairs, size) if reason == "medley" else known.with_same(pairs, size)
+            known = known.with_same(pairs, size)
     return known
 
 
@@ -84,6 +94,9 @@ def songs_table(
         copy_of[rows] = rows[
             representatives(recordings, labels[rows], songs[rows], None if turns is None else turns[rows])
         ]
+        if "seconds" in songs:  # A user's original may be an edit, which does not have the whole sound of the others.
+            seconds = songs["seconds"].cast(pl.Float64, strict=False).to_numpy()
+            copy_of = np.where(is_cut_short(seconds[copy_of], seconds), np.arange(size), copy_of)
     originals = likely_originals(labels, scores, songs, run.original_rule, copy_of, turns)
     is_set = np.bincount(labels) > 1
     confidence = np.full(size, np.nan, np.float32) if grouping.confidence is None else grouping.confidence

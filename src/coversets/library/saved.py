@@ -25,6 +25,7 @@ class SavedRun:
       the method inferred it, and `links` are likewise as they were before known pairs had a say.
     - `inferred` has the pairs that the run took as settled, apart from the user's decisions.
     - `notes` has what pairs share by their tags or words, in order of `a`.
+    - `held` has the songs that medleys and concerts hold.
     - `amendments` replaces rows of `songs`, after decisions that came later.
     """
 

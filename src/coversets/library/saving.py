@@ -21,6 +21,7 @@ from coversets.library.store import Store
 from coversets.library.vector_model import save_vector_model, saved_vector_model
 from coversets.linking.combination import System
 from coversets.linking.settling import settled
+from coversets.matching.relations import Held
 from coversets.neighbours.embeddings import WHOLE_ROWS_UP_TO, EmbeddingScores
 
 
@@ -54,6 +55,8 @@ def save_scores(store: Store, outcome: Outcome, top: int) -> None:
     saved.write(
         "skipped", pl.DataFrame(outcome.collection.skipped, {"path": pl.String, "reason": pl.String}, orient="row")
     )
+    if outcome.held:
+        saved.write("held", pl.DataFrame(outcome.held, orient="row"))
     if outcome.notes is not None:
         saved.write("notes", outcome.notes)
     if outcome.sources is not None:
@@ -143,6 +146,7 @@ def saved_outcome(saved: SavedRun) -> Outcome:
         run, collection, grouping, songs, keys, rows_by_key, decided, inferred, sources, vectors,
         [_saved_system(saved, place) for place in range(len(run.also))], saved_vector_model(saved),
         saved.read("notes") if "notes" in saved else None,
+        [Held(*row) for row in saved.read("held").rows()] if "held" in saved else [],
     )  # fmt: skip
 
 

@@ -1,15 +1,18 @@
 """Which songs of a library is this a version of?"""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from coversets.core.errors import InputError
+from coversets.audio.programme import read_programme
+from coversets.core.errors import InputError, OptionError
 from coversets.library.files import files_so_far
 from coversets.library.saved import SavedRun, amended
 from coversets.library.search_recordings import RecordingSearch
 from coversets.library.search_vectors import VectorSearch
+from coversets.library.setlist import setlist_of
 from coversets.library.store import Store
 
 
@@ -44,15 +47,19 @@ class Search:
                     raise InputError(
                         f"{store.path}: holds scores, and only audio, chroma and embeddings can be searched"
                     )
-                songs = saved.read("songs").select("id", "set", saved.read("sources")["digest"])
+                songs = saved.read("songs").select("id", "set").hstack(saved.read("sources"))
                 reading, sameness = run.reading, run.sameness
         index = RecordingSearch(store, reading, sameness, songs)  # It can take long, and features are never dropped.
         return cls(run.token if run else None, index, amended(songs, None, *amendments) if amendments else songs)
 
-    def table(self, queries: Any, ids: Any, top: int) -> pl.DataFrame:
-        names, table = self.index.matches(queries, ids, top)
-        table = table.sort("query", "probability", "distance", "match", descending=[False, True, False, False])
-        table = table.with_columns(rank=pl.int_range(1, pl.len() + 1).over("query")).filter(pl.col("rank") <= top)
+    def table(self, queries: Any, ids: Any, top: int, words_model: str | None) -> pl.DataFrame:
+        if isinstance(self.index, RecordingSearch):
+            names, table = self.index.matches(queries, ids, top, words_model)
+        elif words_model is not None:
+            raise OptionError("words can be heard in audio only, and this library holds embeddings")
+        else:
+            names, table = self.index.matches(queries, ids, top)
+        table = table.with_columns(rank=pl.int_range(1, pl.len() + 1).over("query"))
         matched = self.songs[table["match"]]
         return pl.DataFrame([
             names.gather(table["query"]).alias("query"),
@@ -61,5 +68,18 @@ class Search:
             table["probability"].cast(pl.Float64).round(6),
             (table["probability"] >= 0.5).alias("same_song"),
             matched["set"],
-            table["distance"],
+            *table["distance", "relation", "passages"],
         ])  # fmt: skip
+
+    def setlist(self, path: Path) -> pl.DataFrame:
+        """`start, end, match, set, relation, probability`."""
+        index = self.index
+        if not isinstance(index, RecordingSearch) or (index.reading.kind, index.reading.scorer) != ("audio", "auto"):
+            raise InputError("a set list needs a library that was made from audio, with the default scorer")
+        try:
+            programme = read_programme(path)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+        table = setlist_of(programme, index.index, index.songs["set"].gather(index.rows).to_list())
+        matched = self.songs.select(pl.col("id", "set").gather(pl.Series(index.rows).gather(table["row"])))
+        return table.select("start", "end", matched["id"].alias("match"), matched["set"], "relation", "probability")

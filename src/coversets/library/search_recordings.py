@@ -1,85 +1,121 @@
 """Searching a library of audio or chroma. A probability comes from the pair's own chance level."""
 
+import os
 from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.special import expit
 
-from coversets.audio.analysis import warn_if_partial
-from coversets.core.defaults import LONGEST_MINUTES
-from coversets.core.errors import InputError
+from coversets.audio.analysis import QUERY_LIMITS, warn_if_partial
+from coversets.core.alignment import PASSAGES, passages_of
+from coversets.core.errors import InputError, OptionError
+from coversets.core.evidence import MOST_LOG_ODDS
 from coversets.core.features import CHROMA, HARMONY, VIEWS
+from coversets.core.tracks import Track, as_track
 from coversets.inputs.loaded import Recordings
 from coversets.inputs.sources import load_recordings
-from coversets.library.cascade import sketch_index
 from coversets.library.database import Database
 from coversets.library.feature_cache import FeatureCache
-from coversets.library.files import digests_with_any
+from coversets.library.files import FileRecord, digests_with_any
 from coversets.library.ingest import ingest_items
 from coversets.library.ingest_task import Ingested
 from coversets.library.packing import unpack
+from coversets.library.recording_index import RecordingIndex
 from coversets.library.settings import Reading
+from coversets.library.transcripts import Listener
+from coversets.linking.clues import odds_with_words
 from coversets.matching.scorers import scorer_named
-from coversets.matching.shortlist import sketch_of
-from coversets.runtime import tasks
+from coversets.matching.verdicts import Verdict
 from coversets.runtime.progress import log
+from coversets.words.phrases import PhraseIndex
 
-_LONG_LIST, _SHORT_LIST = 10_000, 100
+_FOUND: dict[str, Any] = {
+    "query": pl.Int64, "match": pl.Int64, "probability": pl.Float64, "distance": pl.Float64, "relation": pl.String,
+    "passages": PASSAGES,
+}  # fmt: skip
+_NEARLY_AS_LIKE = 0.8  # A clip is cut from the recording that it is most like, or from copies of that.
 
 
 class RecordingSearch:
     """`songs` has a `digest` each. Those with no features yet, as in an unfinished run, are not searched."""
 
     def __init__(self, database: Database, reading: Reading, sameness: float, songs: pl.DataFrame) -> None:
-        self._reading, self._sameness, self.songs, scorer = reading, sameness, songs, scorer_named(reading.scorer)
+        self.reading, self.songs, scorer = reading, songs, scorer_named(reading.scorer)
         if int(reading.feature.split()[1]) > scorer.feature.version:
             raise InputError(f"{database.path}: has a later version's features: run `coversets find` again")
         available = pl.Series(list(digests_with_any(database, reading.feature)), dtype=pl.Binary)
-        self._rows = songs["digest"].is_in(available.implode()).arg_true().to_numpy()
-        if not len(self._rows):
+        self.rows = songs["digest"].is_in(available.implode()).arg_true().to_numpy()
+        if not len(self.rows):
             raise InputError(f"{database.path}: has no songs yet")
-        self._cache = FeatureCache(database, reading.feature, songs["digest"][self._rows].to_list(), scorer)
-        self._index = sketch_index(self._cache, keep=False) if len(self._rows) > scorer.all_pairs_up_to else None
+        cache = FeatureCache(database, reading.feature, songs["digest"][self.rows].to_list(), scorer)
+        self.index, self._words = RecordingIndex(cache, sameness), dict[str, tuple[Listener, PhraseIndex]]()
 
-    def matches(self, queries: Any, ids: Any, top: int) -> tuple[pl.Series, pl.DataFrame]:
-        """The queries' ids, and `query, match, probability, distance` by row number."""
-        loaded, parts, problems = self._loaded(queries, ids), [], []
-        for query, (record, packed) in enumerate(self._ingested(loaded)):
+    def matches(self, queries: Any, ids: Any, top: int, words_model: str | None) -> tuple[pl.Series, pl.DataFrame]:
+        """The queries' ids, and their matches by row number, best first."""
+        loaded, rows = self._loaded(queries, ids), list[tuple]()
+        problems = [f"{name}: {problem}" for name, problem in loaded.skipped]
+        if words_model is not None and not self.reading.kind == loaded.kind == "audio":
+            raise OptionError("words can be heard in audio only")
+        for query, (item, (record, packed)) in enumerate(zip(loaded.items, self._ingested(loaded), strict=True)):
             if record.problem:
                 problems.append(f"{loaded.songs['id'][query]}: {record.problem}")
                 continue
             warn_if_partial(loaded.songs["id"][query], record.tag_values())
-            places, distances = self._nearest(unpack(packed), top)
-            probabilities = self._cache.scorer.probability(distances, len(self._rows) + 1, self._sameness)
-            found = {"match": self._rows[places], "probability": probabilities, "distance": distances}
-            parts.append(pl.DataFrame({"query": query, **found}))
-        if not parts:
-            raise InputError(problems[0])
+            by_words = np.zeros(len(self.rows))
+            if words_model is not None and isinstance(item, Path | Track):
+                by_words = self._weights_of_words(as_track(item), record, words_model)
+            rows += [(query, *match) for match in self._best(unpack(packed), top, by_words)]
+        if not rows:
+            raise InputError(problems[-1])
         for problem in problems:
             log.warning(f"Skipped {problem}")
-        return loaded.songs["id"], pl.concat(parts)
+        return loaded.songs["id"], pl.DataFrame(rows, _FOUND, orient="row")
 
     def _loaded(self, queries: Any, ids: Any) -> Recordings:
-        loaded = load_recordings(queries, ids=ids, array=self._reading.array)
-        needs_audio = self._reading.kind == "audio" and self._cache.scorer.feature != CHROMA
+        loaded = load_recordings(queries, ids=ids, array=self.reading.array)
+        needs_audio = self.reading.kind == "audio" and self.index.cache.scorer.feature != CHROMA
         if not isinstance(loaded, Recordings) or (needs_audio and loaded.kind != "audio"):
-            raise InputError(f"this library was made from {self._reading.kind}, so search it with that")
+            raise InputError(f"this library was made from {self.reading.kind}, so search it with that")
         return loaded
 
     def _ingested(self, loaded: Recordings) -> Iterator[Ingested]:
-        reading, feature = self._reading, self._cache.scorer.feature
+        reading, feature = self.reading, self.index.cache.scorer.feature
         feature = HARMONY if (feature, reading.kind) == (VIEWS, "chroma") else feature
         is_guarded = len(loaded.items) > 1  # One file is not worth starting a process for.
-        return ingest_items(loaded.items, loaded.kind, reading, feature, LONGEST_MINUTES, is_guarded=is_guarded)
+        return ingest_items(loaded.items, loaded.kind, reading, feature, QUERY_LIMITS, is_guarded=is_guarded)
 
-    def _nearest(self, features: list[np.ndarray], top: int) -> tuple[np.ndarray, np.ndarray]:
-        cache, scorer = self._cache, self._cache.scorer
-        rows = np.arange(len(cache))
-        if self._index is not None:
-            rows = self._index.like(sketch_of(scorer.frames(features)), max(top, _LONG_LIST), max(top, _SHORT_LIST))
-        song, parts = scorer.song(features), np.array_split(rows, 2 * tasks.jobs())
-        found = tasks.in_threads(lambda part: [scorer.distance(song, cache.song(row)) for row in part.tolist()], parts)
-        distances = np.concatenate(list(found))
-        best = np.argsort(distances, kind="stable")[:top]
-        return rows[best], distances[best]
+    def _weights_of_words(self, query: Track, record: FileRecord, model: str) -> np.ndarray:
+        if model not in self._words:
+            listener, database = Listener(model), self.index.cache.database
+            if "path" not in self.songs or listener.unheard(self.songs[self.rows], database):
+                raise InputError(f"{database.path}: lacks words by {model}: run `coversets find` with --words first")
+            self._words[model] = listener, PhraseIndex(listener.words_of(self.songs[self.rows], database))
+        listener, phrases = self._words[model]
+        source = pl.DataFrame({"digest": [record.digest], "path": [os.fsencode(query.path)], "tags": [record.tags]})
+        return phrases.weights_for(listener.words_of(source)[0])
+
+    def _best(self, features: list[np.ndarray], top: int, by_words: np.ndarray) -> list[tuple]:
+        proposed = np.argsort(-by_words, kind="stable")[: min(10, np.count_nonzero(by_words > 0))]
+        judged = []
+        for row, (log_odds, verdict) in self.index.best(features, top, proposed).items():
+            chance = verdict.scorer.chance_share(np.array(verdict.distance), verdict.sameness)
+            judged.append((float(odds_with_words(log_odds, by_words[row], chance, verdict.songs)), row, verdict))
+        judged = sorted(judged, key=lambda each: (-each[0], each[2].distance, each[1]))[:top]
+        likest = max((verdict.identity.likeness for log_odds, _, verdict in judged if log_odds >= 0), default=0)
+        return [
+            (self.rows[row], expit(min(log_odds, MOST_LOG_ODDS)), verdict.distance, *_placed(verdict, log_odds, likest))
+            for log_odds, row, verdict in judged
+        ]
+
+
+def _placed(verdict: Verdict, log_odds: float, likest: float) -> tuple[str | None, list[dict[str, float]]]:
+    """A match's relation and passages."""
+    if log_odds < 0:
+        return None, []
+    is_outdone = verdict.is_of_a_clip and verdict.identity.likeness < _NEARLY_AS_LIKE * likest
+    passages = [] if (alignment := verdict.alignment) is None else passages_of(alignment)
+    return "version" if is_outdone else verdict.identity.relation, list(map(asdict, passages))

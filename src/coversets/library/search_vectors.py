@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from coversets.core.alignment import PASSAGES
 from coversets.core.errors import InputError
 from coversets.core.graph import entries_of, starts_of
 from coversets.inputs.sources import load_embeddings
@@ -18,6 +19,8 @@ from coversets.linking.newcomer import Newcomers
 from coversets.linking.surprise import DEPTH
 from coversets.neighbours.embeddings import EmbeddingScores
 from coversets.runtime import blas, tasks
+
+_RELATIONS, _NO_PASSAGES = pl.Series("relation", [None, "version", "copy"]), pl.Series("passages", [[]], PASSAGES)
 
 
 class VectorSearch:
@@ -39,7 +42,7 @@ class VectorSearch:
             self._modelled = EmbeddingScores(placed, model.space, starts_of(np.diff(starts)[rows]))
 
     def matches(self, queries: Any, ids: Any, top: int) -> tuple[pl.Series, pl.DataFrame]:
-        """The queries' ids, and `query, match, probability, distance` by row number."""
+        """The queries' ids, and their matches by row number, best first."""
         scores = self._scores
         loaded = load_embeddings(queries, has_segments=len(scores.vectors) > scores.size, ids=ids)
         if (width := loaded.values.shape[1]) != scores.vectors.shape[1]:
@@ -50,7 +53,9 @@ class VectorSearch:
         found = list(tasks.in_threads(self._matches_of, songs, top, label="Searching"))
         matches, probabilities, distances = map(np.concatenate, zip(*found, strict=True))
         asked = np.repeat(np.arange(len(songs)), [len(each[0]) for each in found])
+        relations = np.where(probabilities >= 0.5, np.where(distances == 0, 2, 1), 0)
         table = pl.DataFrame({"query": asked, "match": matches, "probability": probabilities, "distance": distances})
+        table = table.hstack([_RELATIONS.gather(relations), _NO_PASSAGES.gather(np.zeros_like(relations))])
         return loaded.songs["id"], table
 
     @blas.left_alone()  # It runs in threads of its own, which know nothing of the caller's wish.
@@ -59,7 +64,9 @@ class VectorSearch:
         depth = min(max(top, DEPTH), len(distances))
         rows = np.argpartition(distances, depth - 1)[:depth]
         rows = rows[distances[rows] < np.inf]
-        if self._newcomers is None:
-            return rows, (distances[rows] == 0).astype(float), distances[rows]
-        modelled = distances if self._modelled is self._scores else self._modelled.row_for(vectors)
-        return rows, self._newcomers.probabilities(modelled, rows), distances[rows]
+        probabilities = (distances[rows] == 0).astype(float)
+        if self._newcomers is not None:
+            modelled = distances if self._modelled is self._scores else self._modelled.row_for(vectors)
+            probabilities = self._newcomers.probabilities(modelled, rows)
+        best = np.lexsort((rows, distances[rows], -probabilities))[:top]
+        return rows[best], probabilities[best], distances[rows[best]]

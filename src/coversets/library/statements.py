@@ -8,13 +8,13 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from coversets.core.errors import InputError
+from coversets.core.tracks import as_track
 from coversets.inputs.labels.ids import as_spelled, locate, locate_on_path, rows_of
 from coversets.inputs.loaded import Item, Loaded, Recordings
 from coversets.library import decisions
@@ -217,7 +217,7 @@ def _file_anchor(item: Item) -> str | None:
     """What a file keeps when it is renamed, and another file does not share. It takes no reading."""
     if isinstance(item, np.ndarray):
         return f"{item.shape} {item.sum(dtype=np.float64)!r}"
-    path, part = (item, "") if isinstance(item, Path) else item
+    path, part = item if isinstance(item, tuple) else (as_track(item).path, as_track(item).start or "")
     with suppress(OSError):
         status = path.stat()
         return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {part}"

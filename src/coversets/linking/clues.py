@@ -5,6 +5,7 @@ the clues, and asks the score only to confirm them, for the model's low probabil
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -23,6 +24,7 @@ from coversets.linking.surprise import depth_for
 _WORTH_WEIGHING = 0.02
 _UNCONFIRMED, _UNCONFIRMED_ODDS = 0.6, -0.7  # From this chance share on, a title alone cannot lift a pair higher.
 _LEAST_FOR_A_TITLE, _MOST_AGAINST = 0.1, 0.7
+_FEWEST_SONGS, _BESIDE_THE_MODEL = 100, 0.6
 _SURE, _THROUGH_A_THIRD = 1.5, 0.9
 
 
@@ -34,13 +36,11 @@ def with_clues(beliefs: Beliefs, clues: Clues, scores: Scores) -> Beliefs:
     slots = slots_of(links, pairs)
     believed, chances = log_odds_of(links.probabilities[slots], np.float64), _chance_shares(pairs, scores, links)
     pieces = {name: weigh(pairs) for name, weigh in clues.weighers.items()}
-    weighed = sum(pieces.values(), np.zeros(len(pairs)))
 
     namesakes = _among(pairs, clues.namesakes, song_of)
     places = namesakes["place"].to_numpy()
     priors, crowding = prior_odds(namesakes.with_columns(chance=chances[places]))
-    confirmation = sound_weights(chances, crowding)
-    by_name = (priors + confirmation[places]).clip(
+    by_name = (priors + sound_weights(chances[places], crowding)).clip(
         max=np.where(chances[places] < _UNCONFIRMED, np.inf, _UNCONFIRMED_ODDS)
     )
     pieces[TITLE] = _against_other_titles(pairs, places, believed, clues.is_titled)
@@ -48,8 +48,8 @@ def with_clues(beliefs: Beliefs, clues: Clues, scores: Scores) -> Beliefs:
     lifts = (by_name - believed[places]).clip(min=_LEAST_FOR_A_TITLE)
     pieces[CODE][places], pieces[TITLE][places] = lifts * is_code, lifts * ~is_code
     if WORDS in pieces:
-        by_words = weighed + confirmation - np.log(max(2, scores.size))
-        pieces[WORDS] += (pieces[WORDS] > 0) * (by_words - believed - sum(pieces.values())).clip(min=0)
+        without = believed + sum(pieces.values()) - pieces[WORDS]
+        pieces[WORDS] = odds_with_words(without, pieces[WORDS], chances, scores.size) - without
 
     total = (believed + sum(pieces.values())).clip(-20, MOST_LOG_ODDS)
     both = np.r_[slots, slots_of(links, pairs[:, ::-1])]
@@ -59,6 +59,12 @@ def with_clues(beliefs: Beliefs, clues: Clues, scores: Scores) -> Beliefs:
             links.evidence[name] = np.zeros(len(links.matches), np.float16)
             links.evidence[name][both] = np.tile(piece, 2)
     return replace(beliefs, links=_spread(links, pairs[(total > _SURE) & (believed < 0)], scores))
+
+
+def odds_with_words(log_odds: Any, weights: Any, chance_shares: np.ndarray, songs: int) -> np.ndarray:
+    """Pairs' log odds once their words are weighed. Words can join what the sound does not, as where a tune is new."""
+    by_words = weights + sound_weights(chance_shares) - np.log(max(_FEWEST_SONGS, songs))
+    return np.where(weights > 0, np.maximum(log_odds + weights * _BESIDE_THE_MODEL, by_words), log_odds + weights)
 
 
 def _likely_pairs(links: Links, least: float) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from coversets.core.collection import Grouping, Known, Links
 from coversets.core.errors import OptionError
 from coversets.core.evidence import Clues
+from coversets.core.graph import owners
 from coversets.core.method import Method, Parameters
 from coversets.core.scores import Scores
 from coversets.linking.beliefs import Beliefs, beliefs_about
@@ -24,13 +25,21 @@ _LENIENCY = 0.2
 
 
 class Auto(Method):
-    """`copies` are the pairs of rows that are one recording, if the caller knows. `also` has further systems."""
+    """`copies` are the pairs of rows that are one recording, if the caller knows. `also` has further systems.
+
+    `holders` are the rows that hold several songs, and so are versions of none.
+    """
 
     def __init__(
-        self, scores: Scores, copies: np.ndarray | None = None, also: Sequence[System] = (), clues: Clues | None = None
+        self,
+        scores: Scores,
+        copies: np.ndarray | None = None,
+        also: Sequence[System] = (),
+        clues: Clues | None = None,
+        holders: Sequence[int] = (),
     ) -> None:
         super().__init__(scores)
-        self._copies, self._also, self._clues = copies, also, clues
+        self._copies, self._also, self._clues, self._holders = copies, also, clues, np.array(holders, np.int64)
 
     @cached_property
     def prepared(self) -> Prepared:
@@ -44,7 +53,13 @@ class Auto(Method):
     @cached_property
     def beliefs(self) -> Beliefs:
         beliefs = self._by_scores if self.scores.is_brief is None else with_brief_songs(self._by_scores, self.scores)
-        return beliefs if self._clues is None else with_clues(beliefs, self._clues, self.scores)
+        beliefs = beliefs if self._clues is None else with_clues(beliefs, self._clues, self.scores)
+        if len(self._holders):
+            links = beliefs.links
+            links.probabilities[
+                np.isin(owners(links.starts), self._holders) | np.isin(links.matches, self._holders)
+            ] = 0
+        return beliefs
 
     @property
     def links(self) -> Links:

@@ -21,7 +21,7 @@ _MOST_VOTES = 2  # Of all the pairs with one title, so that one title cannot spe
 _RARE_UP_TO = 4  # Songs with one title.
 
 
-def sound_weights(chance_shares: np.ndarray, crowding: float | np.ndarray) -> np.ndarray:
+def sound_weights(chance_shares: np.ndarray, crowding: float | np.ndarray = _USUAL_CROWDING) -> np.ndarray:
     """The log of how much likelier such a score is for a cover than for an unrelated pair."""
     surprise, rate = -np.log(chance_shares.clip(1e-9, 1)), 4 / crowding
     return np.log(_UNHEARD + (1 - _UNHEARD) * rate**4 * surprise**3 / 6 * np.exp((1 - rate) * surprise))
@@ -45,7 +45,9 @@ def prior_odds(namesakes: pl.DataFrame) -> tuple[np.ndarray, float]:
         covers = expit(logit(shares) + weights)
         others = np.bincount(titles, covers)[titles] - covers
         shares = (others + _PRIOR_PAIRS_OF_A_TITLE * usual) / (counts - 1 + _PRIOR_PAIRS_OF_A_TITLE)
-    return logit(shares.clip(max=np.where(kinships == Kinship.LOOSE, _MOST_IF_LOOSE, _SHARES[-1]))), float(_CROWDINGS[best])
+    return logit(shares.clip(max=np.where(kinships == Kinship.LOOSE, _MOST_IF_LOOSE, _SHARES[-1]))), float(
+        _CROWDINGS[best]
+    )
 
 
 def _fit(chances: np.ndarray, votes: np.ndarray, usual: float) -> np.ndarray:

@@ -190,7 +190,7 @@ def longest_path(plot: np.ndarray, by_row: np.ndarray, by_column: np.ndarray, sc
             store(scores, now * stride + at, score)
             best = maximum(best, score)
         now, last, second_last = (now + 1 if now + 1 < depth else 0), now, last
-    return _largest_lane(best)
+    return largest_lane(best)
 
 
 @kernel
@@ -218,11 +218,11 @@ def longest_wide_path(plot: np.ndarray, by_row: np.ndarray, by_column: np.ndarra
             score = select(recurs, reach + shorts_of(2), maximum(reach - shorts_of(1), zero))
             store(scores, now + column, score)
             best = maximum(best, score)
-    return _largest_lane(best)
+    return largest_lane(best)
 
 
 @kernel
-def _largest_lane(vector: object) -> int:
+def largest_lane(vector: object) -> int:
     values = np.empty(LANES, np.int16)
     store(values, 0, vector)
     return values.max()

@@ -6,13 +6,26 @@ Two performances share their notes. Only copies share the flicker from frame to 
 import numpy as np
 import scipy
 
+from coversets.matching.stretches import Stretch, shared_stretches
+
 _WINDOW = 86  # Frames of the views: 20 seconds.
 _MOST_WINDOWS = 7
 _ALIKE = 0.6
+WHOLE_SHARE = 0.85  # The rest may be fades, and quiet passages that noise has covered.
 
 
 def are_copies(first: np.ndarray, second: np.ndarray) -> bool:
-    return likeness(first, second) >= _ALIKE
+    """Whether the whole sound of the shorter is in the longer."""
+    if likeness(first, second) < _ALIKE:
+        return False
+    shorter, longer = sorted((first, second), key=len)
+    return share_held(shorter, shared_stretches(shorter, longer)) >= WHOLE_SHARE
+
+
+def share_held(views: np.ndarray, stretches: list[Stretch]) -> float:
+    """The share of a song's sound that lies in these stretches of it."""
+    is_sounding = np.asarray(views.any(axis=1))
+    return float(sum(is_sounding[each.start : each.stop].sum() for each in stretches) / max(1, is_sounding.sum()))
 
 
 def likeness(first: np.ndarray, second: np.ndarray) -> float:

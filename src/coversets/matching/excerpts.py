@@ -1,108 +1,143 @@
-"""The stretches in which one song is the very recording of another, perhaps through a phone, or a little faster.
+"""Whether a clip is cut from a recording, perhaps through a phone, or a few per cent faster or slower.
 
-Only a recording shares its own flicker from frame to frame. Each frame of the first song either follows the second, or
-is something else, and the best such reading is found as by Viterbi.
+A few windows of the clip's flicker are slid along the recording's, at several speeds. To find the recordings worth
+that, a *trace* of each, which is its flicker at half the rate in one view, is scanned in small integers.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
+from coversets.core.graph import starts_of
+from coversets.matching.alignment import largest_lane
+from coversets.matching.flicker import flicker, transposed
+from coversets.matching.simd import LANES, load, maximum, shorts_of, widen
+from coversets.runtime import tasks
 from coversets.runtime.compiled import kernel
 
-SHIFTS = (0, 1, -1)  # Semitones. Three per cent of speed is half of one.
-_SPAN = 5
-_EVEN = 0.28  # The likeness of a frame that says nothing either way.
-_DRIFT_COST, _JUMP_COST = 0.6, 2.0
-_FRAMES_AT_ONCE, _LEAST_FRAMES = 1024, 20
-_SAME_PLACE = 3  # Frames by which two parts of one stretch may be out of line.
+TRACE_VERSION = 1
+_SHIFTS = (0, 1, -1)  # Semitones. Three per cent of speed is half of one.
+_SPEEDS, _PHASES = (1, 0.98, 1.02, 0.96, 1.04), (-0.25, 0.25)
+_WINDOW, _MOST_WINDOWS = 52, 3  # Frames: 12 seconds.
+# One unrelated song in a thousand reaches the first plus the second over the root of the frames, and e times fewer
+# reach the third more. All were read off phone-like clips of the wild library's `tune` works.
+_CHANCE = 0.14, 1.15, 0.022
+_SURELY_ITSELF, _LEAST_FINE_SHARE = 0.62, 0.6
+_TRACE_SCALE, _TRACE_ZERO = 16, 64
+_SONGS_PER_TASK = 4096
 
 
-class Stretch(NamedTuple):
-    """Frames of the first song and of the second, and their mean likeness, up to 1."""
+class Resemblance(NamedTuple):
+    """A clip's typical window in a recording: where it lies in both, in frames, and how alike they are, up to 1.
 
-    start: int
-    stop: int
-    other_start: float
-    other_stop: float
+    `is_itself` is False where they share the notes more than the fine detail, as a cover at the same tempo does.
+    """
+
     likeness: float
+    frames: int
+    shift: int
+    speed: float
+    middle: float
+    other_middle: float
+    is_itself: bool
 
-    @property
-    def frames(self) -> int:
-        return self.stop - self.start
-
-
-def flicker(views: np.ndarray) -> np.ndarray:
-    """How harmony and melody differ from frame to frame, at about unit length. A phone has no bass."""
-    frames = (views if views.shape[1] == 12 else np.delete(views, np.s_[12:24], axis=1)).astype(np.float32)
-    return _levelled(frames - scipy.ndimage.uniform_filter1d(frames, _SPAN, axis=0, mode="nearest"))
-
-
-def _levelled(detail: np.ndarray) -> np.ndarray:
-    energy = np.square(detail).sum(axis=1, keepdims=True)
-    usual = scipy.ndimage.uniform_filter1d(energy, 51, axis=0).clip(min=0)
-    return detail * np.sqrt(1.5 / (energy + 0.5 * usual + 50))
+    def log_odds(self, songs: int) -> float:
+        """That this is no chance, among so many songs."""
+        floor, by_frames, scale = _CHANCE
+        return float((self.likeness - floor - by_frames / self.frames**0.5) / scale - np.log(max(songs, 100) / 10))
 
 
-def transposed(frames: np.ndarray, semitones: int) -> np.ndarray:
-    return np.roll(frames.reshape(len(frames), -1, 12), semitones, axis=2).reshape(frames.shape)
+def _windows(frames: int, length: int) -> list[slice]:
+    length = min(length, frames)
+    count = 1 if frames < 2 * length else _MOST_WINDOWS
+    starts = (np.arange(count) + 0.5) / count * frames - length / 2
+    return [slice(start, start + length) for start in starts.clip(0, frames - length).astype(int).tolist()]
 
 
-def shared_stretches(first: np.ndarray, second: np.ndarray, shifts: tuple[int, ...] = SHIFTS) -> list[Stretch]:
-    """Where the first song's views are the second's, in order of the first, in whichever key they share most."""
-    ours, theirs = flicker(first), flicker(second)
-    halves = np.repeat(theirs, 2, axis=0)  # A copy may start between two frames.
-    halves[1:-1:2] = 0.62 * (theirs[:-1] + theirs[1:])
-    readings = (_stretches(transposed(ours, shift), halves) for shift in shifts)
-    return max(readings, key=lambda found: sum(each.frames * (each.likeness - _EVEN) for each in found))
+def _played(frames: np.ndarray, length: int, speed: float, phase: float) -> np.ndarray:
+    """So many frames from the middle, as they would be without this speed."""
+    places = ((np.arange(length) - (length - 1) / 2) / speed + (len(frames) - 1) / 2 + phase).clip(
+        0, len(frames) - 1.001
+    )
+    before, share = places.astype(int), (places % 1).astype(np.float32)[:, None]
+    return frames[before] * (1 - share) + frames[before + 1] * share
 
 
-def _stretches(ours: np.ndarray, halves: np.ndarray) -> list[Stretch]:
-    places, gains = np.empty(len(ours), np.int64), np.empty(len(ours), np.float32)
-    for start in range(0, len(ours), _FRAMES_AT_ONCE):
-        part, before = slice(start, start + _FRAMES_AT_ONCE), places[start - 1] if start else -1
-        _follow(ours[part] @ halves.T, before, places[part], gains[part])
-    is_break = (np.abs(np.diff(places) - 2) > 2 * _SAME_PLACE) | (np.diff(places < 0))
-    edges = np.r_[0, np.flatnonzero(is_break) + 1, len(ours)].tolist()
-    return [
-        Stretch(start, stop, places[start] / 2, places[stop - 1] / 2 + 1, float(gains[start:stop].mean()))
-        for start, stop in zip(edges, edges[1:], strict=False)  # noqa: RUF007
-        if places[start] >= 0 and stop - start >= _LEAST_FRAMES
+def resemblance(clip: np.ndarray, recording: np.ndarray) -> Resemblance:
+    """Of two songs' views, of which the clip is the shorter."""
+    ours, theirs = flicker(clip), flicker(recording)
+    windows = _windows(len(clip), min(_WINDOW, len(recording)))
+    length = int((windows[0].stop - windows[0].start - 1) * min(_SPEEDS))
+    ways = [
+        (window, shift, speed, phase)
+        for window in windows
+        for shift in _SHIFTS
+        for speed in _SPEEDS
+        for phase in _PHASES
     ]
+    tried = np.array([transposed(_played(ours[part], length, *how), shift).ravel() for part, shift, *how in ways])
+    tried /= np.linalg.norm(tried, axis=1, keepdims=True).clip(min=0.5 * length**0.5)
+    places = np.lib.stride_tricks.sliding_window_view(theirs.ravel(), tried.shape[1])[:: theirs.shape[1]]
+    lengths = np.sqrt(np.convolve(np.square(theirs).sum(axis=1), np.ones(length), "valid")).clip(min=0.5 * length**0.5)
+    products = [tried @ np.ascontiguousarray(places[start:stop]).T for start, stop in tasks.spans(len(places), 2048)]
+    likeness = (np.hstack(products) / lengths).reshape(len(windows), -1)
+    typical = int(np.argsort(likeness.max(axis=1))[len(windows) // 2])
+    way, place = divmod(typical * likeness.shape[1] + int(likeness[typical].argmax()), len(places))
+    (window, shift, speed, phase), best = ways[way], float(likeness[typical].max())
+
+    def likeness_over(span: int) -> float:
+        a = transposed(_played(flicker(clip, span)[window], length, speed, phase), shift).ravel()
+        b = flicker(recording, span)[place : place + length].ravel()
+        return float(a @ b / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-9))
+
+    is_itself = best >= _SURELY_ITSELF or (best > 0.3 and likeness_over(3) >= _LEAST_FINE_SHARE * likeness_over(21))
+    middle = (window.start + window.stop) / 2 + phase
+    return Resemblance(best, length, shift, speed, middle, place + length / 2, is_itself)
+
+
+def trace_of(views: np.ndarray) -> list[np.ndarray]:
+    """A song's trace, as (12, frames)."""
+    mixed = views[:, :12] + np.float32(0.7) * views[:, -12:]
+    pooled = np.pad(mixed, ((0, len(mixed) % 2), (0, 0)), "edge").reshape(-1, 2, 12).sum(axis=1)
+    return [np.rint(_TRACE_SCALE * flicker(pooled).T + _TRACE_ZERO).astype(np.uint8)]
+
+
+class TraceIndex:
+    """A collection's traces, end to end in whole vectors."""
+
+    def __init__(self, traces: Sequence[np.ndarray]) -> None:
+        self._starts = starts_of(np.array([-(-trace.shape[1] // LANES) * LANES for trace in traces]))
+        self._traces = np.full((12, self._starts[-1] + LANES), _TRACE_ZERO, np.uint8)
+        for start, trace in zip(self._starts.tolist(), traces, strict=False):
+            self._traces[:, start : start + trace.shape[1]] = trace
+
+    def like(self, views: np.ndarray, count: int) -> np.ndarray:
+        """The rows of the songs that this clip is likeliest to be cut from."""
+        trace = trace_of(views)[0].T.astype(np.int16) - _TRACE_ZERO
+        windows, best = _windows(len(trace), _WINDOW // 2), np.zeros(len(self._starts) - 1, np.int16)
+        tried = np.array(
+            [[transposed(trace[window], shift) for shift in _SHIFTS] for window in windows[:: len(windows) // 2 + 1]]
+        )
+        tasks.fill(_scan, tasks.spans(len(best), _SONGS_PER_TASK), tried, self._traces, self._starts, best)
+        return np.argsort(-best, kind="stable")[:count]
 
 
 @kernel
-def _follow(likeness: np.ndarray, before: int, places: np.ndarray, gains: np.ndarray) -> None:
-    """Fill each row's column, or -1, and its likeness there. `likeness` becomes the best total up to each point."""
-    rows, columns = likeness.shape
-    even, drift, jump = np.float32(_EVEN), np.float32(_DRIFT_COST), np.float32(_JUMP_COST)
-    last, apart = np.full(columns + 3, -1e9, np.float32), np.zeros(rows + 1, np.float32)  # `apart` follows nothing.
-    if before >= 0:
-        last[before + 3] = 0
-    earned = likeness.copy()
-    for row in range(rows):
-        entry, totals, top = apart[row] - jump, likeness[row], np.float32(-1e9)
-        slow, steady, fast = last[2:], last[1:], last
-        for column in range(columns):
-            totals[column] += max(max(steady[column], entry), max(slow[column], fast[column]) - drift) - even
-        for column in range(columns):
-            top = max(top, totals[column])
-        last[3:], apart[row + 1] = totals, max(apart[row], top)
-    _trace_back(likeness, earned, apart, places, gains)
-
-
-@kernel
-def _trace_back(likeness: np.ndarray, earned: np.ndarray, apart: np.ndarray, places: np.ndarray, gains: np.ndarray) -> None:
-    column, drift, jump = -1, np.float32(_DRIFT_COST), np.float32(_JUMP_COST)
-    for row in range(len(likeness) - 1, -1, -1):
-        if column < 0 and apart[row + 1] > apart[row]:
-            column = int(likeness[row].argmax())
-        places[row], gains[row] = column, earned[row, column]
-        if column >= 0 and row:
-            best, came_from = apart[row] - jump, -1
-            for step in range(1, min(3, column) + 1):
-                total = likeness[row - 1, column - step] - (np.float32(0) if step == 2 else drift)
-                if total > best:
-                    best, came_from = total, column - step
-            column = came_from
+def _scan(songs: tuple[int, int], tried: np.ndarray, traces: np.ndarray, starts: np.ndarray, best: np.ndarray) -> None:
+    """Raise each song's `best` to its highest product with any window, in any of the three shifts."""
+    width = traces.shape[1]
+    for window in tried:
+        zero = shorts_of(-_TRACE_ZERO * window[0].sum())  # The sums wrap, and end within range.
+        for song in range(songs[0], songs[1]):
+            highest = shorts_of(best[song])
+            for start in range(starts[song], starts[song + 1], LANES):
+                level = up = down = zero
+                for pitch in range(12):
+                    for frame in range(window.shape[1]):
+                        values = widen(load(traces, pitch * width + start + frame))
+                        level = level + shorts_of(window[0, frame, pitch]) * values
+                        up = up + shorts_of(window[1, frame, pitch]) * values
+                        down = down + shorts_of(window[2, frame, pitch]) * values
+                highest = maximum(maximum(highest, level), maximum(up, down))
+            best[song] = largest_lane(highest)

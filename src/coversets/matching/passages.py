@@ -10,6 +10,7 @@ from coversets.runtime.compiled import kernel
 _STEP, _STACK, _KAPPA = 2.0, 6, 0.05
 _MOST_PASSAGES = 12
 _SHORTEST = 16  # Half points: about four seconds of unbroken match.
+_EDIT_SPAN, _LEAST_EDIT = 8, 6  # Compared frames.
 _TEMPO_SPAN, _LONG_SILENCE = 30, 20
 
 
@@ -28,7 +29,7 @@ def align(first: fusion.Song, second: fusion.Song, match: fusion.Match) -> Align
     least = _SHORTEST
     while len(found) < _MOST_PASSAGES and (score := longest_path(plot, by_row, by_column, scores)) >= least:
         least = max(least, min(3 * _SHORTEST, score // 2))
-        points = _densest_part(_best_path(scores, plot, by_row, by_column))
+        points = max(_between_edits(_densest_part(_best_path(scores, plot, by_row, by_column))), key=len)
         plot[points[0, 0] : points[-1, 0] + 1] = plot[:, points[0, 1] : points[-1, 1] + 1] = 0
         # A row is a stack's first frame and a column its last. A path runs through the stacks' middles.
         middles = points + np.array([_STACK / 2, 1 - _STACK / 2])
@@ -54,6 +55,15 @@ def _tempo_ratio(paths: list[np.ndarray]) -> float:
     slopes = np.log(moves[:, 0] / moves[:, 1])
     usual = np.abs(slopes - np.quantile(slopes, 0.5, method="nearest")) < 0.08
     return float(moves[usual, 0].sum() / moves[usual, 1].sum())
+
+
+def _between_edits(points: np.ndarray) -> list[np.ndarray]:
+    """A path in parts where one song skips ahead of the other, as Qmax does over a cut at its steepest."""
+    if len(points) < 2 * _EDIT_SPAN:
+        return [points]
+    slope = np.median(np.divide(*(points[_EDIT_SPAN:] - points[:-_EDIT_SPAN]).T))
+    moves = np.diff(points, axis=0)
+    return np.split(points, np.flatnonzero(np.abs(moves[:, 0] - slope * moves[:, 1]) > _LEAST_EDIT) + 1)
 
 
 def _densest_part(points: np.ndarray) -> np.ndarray:

@@ -9,7 +9,8 @@ import math
 import numpy as np
 import scipy
 
-from coversets.matching.fusion import Match, Song, at_ratio, best_match, log_length
+from coversets.matching.flicker import transposed
+from coversets.matching.fusion import Match, Song, at_ratio, best_match, log_length, resampled
 from coversets.runtime.compiled import kernel
 
 ODDS_SCALE = 0.28  # So much more strength is reached by e times fewer unrelated pairs.
@@ -20,6 +21,8 @@ _FINER_RATIOS = (1, 1.064, 1 / 1.064)  # Between those that the match tried.
 _WHOLE, _MELODY = (8, 0.015), (14, 0.02)  # Stack and kappa.
 _MOTION_STEP, _MOTION_SPAN = 1.4, 9
 _EVEN_AGREEMENT, _SKIP_COST = 0.25, 0.5
+_CLIP_RATIOS, _CLIP = (1, 1.1, 1 / 1.1), 130  # Frames: half a minute.
+_EVEN_CLIP, _CLIP_SCALE = 1.5, 0.15  # Among a thousand songs, one such clip in 60 has a false match as good.
 _SHORTEST = 260  # Frames: a minute. Short songs match little by chance, but have too few notes to prove much.
 
 
@@ -34,6 +37,15 @@ def strength(first: Song, second: Song) -> float:
     return -float(np.logaddexp(0, 3 * _STRENGTH_PER_SCORE * (_EVEN_SCORE - match.score))) / 3
 
 
+def clip_log_odds(clip: Song, song: Song, match: Match, songs: int) -> float:
+    """That a clip is from a version of a whole song, among so many. Its few notes must agree from end to end."""
+    ours = transposed(_motion(resampled(clip.melody_first, _MOTION_STEP)), match.shift)
+    theirs = (_motion(resampled(song.melody_first, _MOTION_STEP / match.tempo_ratio / ratio)) for ratio in _CLIP_RATIOS)
+    motion = math.log1p(max(_longest_agreement(ours, np.ascontiguousarray(each.T)) for each in theirs))
+    total = match.score + motion + 0.3 * _verified(clip, song, match) - 0.3 * math.log(max(1, len(clip.views) / _CLIP))
+    return (total - _EVEN_CLIP) / _CLIP_SCALE - math.log(max(songs, 100) / 1000)
+
+
 def _verified(first: Song, second: Song, match: Match) -> float:
     melodies = [np.ascontiguousarray(song.views[:, -12:]) for song in (first, second)]
     tried = [
@@ -45,8 +57,7 @@ def _verified(first: Song, second: Song, match: Match) -> float:
     views = first.melody_first, second.melody_first
     whole = log_length(*at_ratio(*views, ratio, 1), match.shift, *_WHOLE)
     a, b = map(_motion, at_ratio(*views, ratio, _MOTION_STEP))
-    b = np.roll(b.reshape(len(b), -1, 12), -match.shift, axis=2).reshape(b.shape)
-    motion = math.log1p(_longest_agreement(a, np.ascontiguousarray(b.T)))
+    motion = math.log1p(_longest_agreement(a, np.ascontiguousarray(transposed(b, -match.shift).T)))
     lengths = sum(math.log(max(_SHORTEST, len(song.views))) for song in (first, second))
     total = melody + whole + motion - 0.8 * max(backwards, wrong_key) - 0.1 * lengths - _EVEN
     total -= _ONE_VIEW_DOUBT * (first.views.shape[1] == 12)

@@ -1,5 +1,7 @@
 """One song to stand for all the copies of a recording."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -8,6 +10,11 @@ _LOSSLESS = [
     "wmalossless",
 ]  # fmt: skip
 _WHOLE_SHARE, _PAUSE_SECONDS = 0.98, 3  # Whole copies differ this much, in their fades and the silence around them.
+
+
+def is_cut_short(seconds: Any, whole: Any) -> Any:
+    """For arrays or expressions."""
+    return seconds < _WHOLE_SHARE * whole - _PAUSE_SECONDS
 
 
 def representatives(
@@ -27,7 +34,7 @@ def representatives(
     recording = ["copy", "label"]
     merits = {
         "turn": 0 if turns is None else turns,
-        "is_whole": pl.col("seconds") >= _WHOLE_SHARE * pl.col("seconds").max().over(recording) - _PAUSE_SECONDS,
+        "is_whole": ~is_cut_short(pl.col("seconds"), pl.col("seconds").max().over(recording)),
         "is_lossless": pl.col("format").is_in(_LOSSLESS),
         "bit_rate": pl.col("bit_rate"),
     }

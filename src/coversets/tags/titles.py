@@ -65,7 +65,9 @@ def title_parts(songs: pl.DataFrame, *, are_files: bool) -> pl.DataFrame:
 
 
 def _parts_of(names: pl.Series, artists: pl.Series) -> pl.DataFrame:
-    text = pl.col("words").str.replace_all(_SITE, " - ").str.replace(r"(\p{L}[^|]*)\|.*", "$1")  # Keywords follow a bar.
+    text = (
+        pl.col("words").str.replace_all(_SITE, " - ").str.replace(r"(\p{L}[^|]*)\|.*", "$1")
+    )  # Keywords follow a bar.
     text = folded(text.str.replace_all(r"(\p{Ll})(\p{Lu})", "$1 $2"))
     text = text.str.replace_all(rf"\s*({_BRACKETS})\s*", " ").str.strip_chars()
     part = words_in(pl.col("words").str.strip_chars().str.replace(_NUMBERED, ""))

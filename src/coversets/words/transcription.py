@@ -34,7 +34,12 @@ def heard(model: Any, windows: np.ndarray) -> str:
         chances = [dict(each) for each in model.detect_language(encoded)]
         prompt += max(chances[0], key=lambda language: sum(each[language] for each in chances)), "<|transcribe|>"
     results = model.generate(
-        encoded, [prompt] * len(windows), beam_size=1, max_length=2 * _MOST_TOKENS, no_repeat_ngram_size=6, return_scores=True
+        encoded,
+        [prompt] * len(windows),
+        beam_size=1,
+        max_length=2 * _MOST_TOKENS,
+        no_repeat_ngram_size=6,
+        return_scores=True,
     )
     sure = (result.sequences[0] for result in results if result.scores[0] > _LEAST_LOG_CHANCE)
     texts = ("".join(token for token in tokens if not token.startswith("<|")) for tokens in sure)

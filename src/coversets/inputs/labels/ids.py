@@ -41,7 +41,7 @@ def read_ids(source: Any) -> Ids:
         return source
     table = id_table(source, _COLUMNS, others=True)
     tags = [table.tag(tag, tag) for tag in TAGS if tag in table]
-    taken = {"id", *VERDICT_COLUMNS, *(tag.name for tag in tags)}
+    taken = {"id", "holds", *VERDICT_COLUMNS, *(tag.name for tag in tags)}
     others = [column.alias(f"your_{column.name}") if column.name in taken else column for column in table.others()]
     distinct = {column.name: column for column in [table.unique_text("id"), *tags, *others]}
     return Ids(pl.DataFrame(list(distinct.values())), table.name)

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from coversets.core import layout
 from coversets.core.errors import InputError, OptionError
-from coversets.core.paths import absolute, common_root
+from coversets.core.paths import absolute, common_root, is_file
 from coversets.inputs.loaded import Loaded, Recordings, named
 from coversets.inputs.recordings.chroma_files import BINS, CHROMA_SUFFIXES, looks_like_chroma, parts_of, read_chroma
+from coversets.inputs.recordings.cue_sheets import files_named_by, with_tracks
 from coversets.inputs.recordings.folders import AUDIO_SUFFIXES, Found, find_files, holds_result
 from coversets.inputs.recordings.playlists import PLAYLIST_SUFFIXES, listed_files, read_list
 from coversets.inputs.scores import embedding_files
@@ -24,7 +25,7 @@ _LIST_SUFFIXES = (*PLAYLIST_SUFFIXES, ".txt", ".list", ".lst", "")
 def from_files(paths: Sequence[Path], kind: str | None, exclude: Sequence[str], array: str | None) -> Loaded:
     where = ", ".join(map(str, paths[:3]))
     inputs, urls = _with_lists_opened(paths, kind)
-    found = find_files(inputs, exclude)
+    found = find_files([*inputs, *_sheets_beside(inputs)], exclude)
     if kind not in _SUFFIXES and (lists := _whole_collections(found, kind, where)):
         return lists
     if kind is not None and kind not in _SUFFIXES:
@@ -37,11 +38,18 @@ def from_files(paths: Sequence[Path], kind: str | None, exclude: Sequence[str], 
     root = common_root(list(given))
     if kind == "embeddings":
         return replace(embedding_files.from_files(Found(files, found.skipped)), id_source="paths", root=root)
+    if kind == "audio":
+        sheets = {name: path for name, path in found.files.items() if _is_sheet(path)}
+        songs, unusable = with_tracks(files, sheets)
+        return Recordings(
+            songs=named(list(songs)), items=list(songs.values()), is_audio=True, id_source="paths", root=root,
+            skipped=found.skipped + urls + unusable,
+        )  # fmt: skip
     items = list(files.values())
-    if kind == "chroma" and [path.suffix.lower() for path in items] == [".csv"] and (parts := parts_of(items[0])):
+    if [path.suffix.lower() for path in items] == [".csv"] and (parts := parts_of(items[0])):
         return Recordings(songs=named(parts), items=[(items[0], part) for part in parts], is_audio=False)
     return Recordings(
-        songs=named(list(files)), items=items, is_audio=kind == "audio", array=array, id_source="paths", root=root,
+        songs=named(list(files)), items=items, is_audio=False, array=array, id_source="paths", root=root,
         skipped=found.skipped + urls,
     )  # fmt: skip
 
@@ -77,7 +85,11 @@ def is_chroma_file(path: Path) -> bool:
 def _is_of_kind(path: Path, kind: str, *, is_named: bool) -> bool:
     if path.name in layout.RESULT_FILES and holds_result(path.parent):
         return False
-    return path.suffix.lower() in _SUFFIXES[kind] or (is_named and kind == "audio")
+    return path.suffix.lower() in _SUFFIXES[kind] or (is_named and kind == "audio" and not _is_sheet(path))
+
+
+def _is_sheet(path: Path) -> bool:
+    return path.suffix.lower() == ".cue"
 
 
 def _with_lists_opened(paths: Sequence[Path], kind: str | None) -> tuple[list[Path], list[tuple[str, str]]]:
@@ -88,12 +100,18 @@ def _with_lists_opened(paths: Sequence[Path], kind: str | None) -> tuple[list[Pa
             path.suffix.lower() == ".csv" and kind != "chroma" and len(paths) == 1
         )
         if path.is_dir() or not is_list:
-            inputs.append(path)
+            inputs += [path, *files_named_by(path)] if _is_sheet(path) and not path.is_dir() else [path]
             continue
         entries = listed_files(path, read_list(path))
         inputs += [file for file in entries.values() if file]
         urls += [(entry, "a URL, and nothing is fetched") for entry, file in entries.items() if file is None]
     return inputs, urls
+
+
+def _sheets_beside(inputs: list[Path]) -> list[Path]:
+    """The sheets that have the names of audio files which the user names."""
+    audio = (path for path in inputs if path.suffix.lower() in AUDIO_SUFFIXES)
+    return [sheet for path in audio for sheet in (path.with_suffix(".cue"), Path(f"{path}.cue")) if is_file(sheet)]
 
 
 def _kind_of(found: Found, where: str) -> str:

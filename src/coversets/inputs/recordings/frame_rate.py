@@ -8,6 +8,7 @@ import numpy as np
 
 from coversets.core.errors import InputError, OptionError
 from coversets.core.features import CHROMA
+from coversets.core.tracks import as_track
 from coversets.inputs.loaded import Item
 from coversets.inputs.recordings.chroma_files import Chroma, read_chroma
 
@@ -53,4 +54,6 @@ def frame_rate_for(
 def chroma_of_item(item: Item, array: str | None) -> Chroma:
     if isinstance(item, np.ndarray):
         return Chroma(item, None)
-    return read_chroma(item[0], array, item[1]) if isinstance(item, tuple) else read_chroma(item, array)
+    if isinstance(item, tuple):
+        return read_chroma(item[0], array, item[1])
+    return read_chroma(as_track(item).path, array)

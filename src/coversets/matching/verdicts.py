@@ -1,0 +1,56 @@
+"""The verdict on a query and one song, which `search`, `compare` and `setlist` share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from coversets.core.alignment import Alignment
+from coversets.core.features import VIEWS
+from coversets.matching import fusion
+from coversets.matching.copies import are_copies
+from coversets.matching.identification import Identity, alignment_of_versions, identity, is_clip
+from coversets.matching.scorers import Scorer
+from coversets.matching.verifier import clip_log_odds
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`query` and `song` are the scorer's frames, and `distance` its own. Each part is worked out on demand."""
+
+    scorer: Scorer
+    query: np.ndarray
+    song: np.ndarray
+    distance: float
+    songs: int = 2
+    sameness: float = 1
+
+    @cached_property
+    def identity(self) -> Identity:
+        if self.scorer.feature == VIEWS:
+            return identity(self.query, self.song, self.songs)
+        return Identity("copy" if are_copies(self.query, self.song) else "version", -np.inf, 0, None)
+
+    @property
+    def is_of_a_clip(self) -> bool:
+        return self.scorer.feature == VIEWS and is_clip(self.query, self.song)
+
+    @cached_property
+    def version_odds(self) -> float:
+        """The log odds by harmony, bass and melody. A clip has a chance level of its own."""
+        own = float(self.scorer.log_odds(np.array(self.distance), self.songs, self.sameness))
+        if not self.is_of_a_clip or self.query.shape[1] == 12:
+            return own
+        both = fusion.Song(self.query), fusion.Song(self.song)
+        return max(own, clip_log_odds(*both, fusion.best_match(*both), self.songs))
+
+    @property
+    def log_odds(self) -> float:
+        return max(self.version_odds, self.identity.log_odds) if self.is_of_a_clip else self.version_odds
+
+    @property
+    def alignment(self) -> Alignment | None:
+        """With the query first. None for a scorer whose frames keep no time."""
+        if not self.scorer.feature.keeps_time:
+            return None
+        return self.identity.alignment or alignment_of_versions(self.query, self.song)
