@@ -103,7 +103,7 @@ def test_a_medley_does_not_weld_two_sets(tmp_path, versions, arrangement):
     saved(tmp_path / "medley.wav", np.concatenate([render(compose(piece), arrange(arrangement)) for piece in (1, 2)]))
     result = coversets.find(tmp_path)
     assert partition(result.labels[:-1]) == partition([name[0] for name in result.ids[:-1]])
-    assert result.labels[-1] in result.labels[:-1]
+    assert result.labels[-1] not in result.labels[:-1] and result.songs["holds"][-1].count(";") == 1
 
 
 def test_chroma_may_start_at_a_and_be_at_a_high_rate(tmp_path):

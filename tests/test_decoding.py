@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 import coversets
-from coversets.audio.analysis import analyse
+from coversets.audio.analysis import Limits, analyse
 from coversets.audio.synthesis import RATE
 from coversets.core.features import VIEWS
+from coversets.core.tracks import Track
 from tests.conftest import run_cli
 from tests.made_up_files import chain, cut, encode, tune
 
@@ -24,7 +25,7 @@ def assert_sounds_like(path, plain):
     found, expected = coversets.chroma(path), coversets.chroma(plain)
     assert len(found) == pytest.approx(len(expected), abs=1)
     assert np.median((found[:80] * expected[:80]).sum(axis=1)) > 0.95
-    assert "whole_seconds" not in analyse(path, VIEWS, 40).tags
+    assert "whole_seconds" not in analyse(Track(path), VIEWS, Limits(40)).tags
 
 
 @pytest.mark.parametrize("suffix", [".flac", ".mp3", ".wav"])
@@ -99,8 +100,8 @@ def test_a_file_opens_no_other(tmp_path, name):
 @pytest.mark.parametrize("suffix", CODECS)
 def test_a_cut_file_says_how_much_was_used(tmp_path, suffix):
     path = encode(tmp_path / f"a{suffix}", SOUND, codec=CODECS[suffix])
-    assert "whole_seconds" not in analyse(path, VIEWS, 40).tags
-    tags = analyse(cut(path), VIEWS, 40).tags
+    assert "whole_seconds" not in analyse(Track(path), VIEWS, Limits(40)).tags
+    tags = analyse(Track(cut(path)), VIEWS, Limits(40)).tags
     assert (tags["seconds"], tags["whole_seconds"]) == (pytest.approx(24, abs=3), pytest.approx(40, abs=1))
 
 

@@ -12,8 +12,9 @@ import numpy as np
 import pytest
 
 import coversets
-from coversets.audio.analysis import analyse
+from coversets.audio.analysis import Limits, analyse
 from coversets.core.features import BEATS, CHROMA, VIEWS
+from coversets.core.tracks import Track
 from coversets.linking import network
 from coversets.matching import shortlist
 from coversets.matching.scorers import SCORERS
@@ -27,16 +28,16 @@ def recordings(folder):
 
 
 def scorer_distances(scorer, files):
-    songs = [scorer.song(analyse(file, scorer.feature, 40).features) for file in files]
+    songs = [scorer.song(analyse(Track(file), scorer.feature, Limits(40)).features) for file in files]
     return [scorer.distance(*pair) for pair in combinations(songs, 2)]
 
 
 def feature_means(feature, files):
-    return np.concatenate([frames.mean(axis=0) for frames in analyse(files[0], feature, 40).features])
+    return np.concatenate([frames.mean(axis=0) for frames in analyse(Track(files[0]), feature, Limits(40)).features])
 
 
 def shortlist_means(files):
-    sketch, *halves = shortlist.sketch_of(analyse(files[0], VIEWS, 40).features[0])
+    sketch, *halves = shortlist.sketch_of(analyse(Track(files[0]), VIEWS, Limits(40)).features[0])
     return np.r_[sketch.mean(axis=0), np.concatenate(halves)[::40]]
 
 

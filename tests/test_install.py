@@ -139,6 +139,7 @@ EXTRAS_OF_FILES = {
     "src/coversets/runtime/replicas.py": ["cluster"],
     "src/coversets/neighbours/search.py": ["faiss"],
     "src/coversets/experiments/figures.py": ["plot"],
+    "src/coversets/words/*.py": ["words"],
     "src/**/*.py": [],
     "tests/**/*.py": ["test"],
     "benchmarks/**/*.py": ["bench"],

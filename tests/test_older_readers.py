@@ -5,16 +5,18 @@ import mediafile
 import pytest
 
 import coversets
+from coversets.core.tracks import as_track
 from coversets.library import ingest, ingest_task
 from tests.conftest import set_ids
 from tests.made_up_files import chain, cut, encode, tune
 
 
-def older_reader(path, *settings):
+def older_reader(track, *settings):
     """Hears what is in the folder `misread`, where that has the file's name, and knows no tags."""
+    path = as_track(track).path
     heard = path.parent.with_name("misread") / path.name
     record, packed = ingest_task.ingested(
-        path, lambda: ingest_task.analyse(heard if heard.exists() else path, *settings)
+        track, lambda: ingest_task.analyse(as_track(heard if heard.exists() else track), *settings)
     )
     return record._replace(tags=record.tags and json.dumps({"seconds": record.tag_values()["seconds"]})), packed
 
@@ -24,7 +26,7 @@ def decoded(monkeypatch):
     names, ingest_items = [], ingest.ingest_items
 
     def noting(items, *rest):
-        names[:] = [item.name for item in items]
+        names[:] = [as_track(item).path.name for item in items]
         return ingest_items(items, *rest)
 
     monkeypatch.setattr(ingest, "ingest_items", noting)

@@ -25,14 +25,28 @@ TRIO = MatrixScores(np.array([[0, 1, 3], [1, 0, 1], [3, 1, 0]]))  # Song 1 is th
         ({"year": ["1969", "1969", "1999"]}, 1, "date"),
         ({"year": ["1999", None, None]}, 1, "medoid"),
         ({"date": ["0000", "9999", "1999"]}, 1, "medoid"),
-        ({"date": ["1999", "2010", None], "album": ["Debut", "Greatest Hits", None]}, 1, "medoid"),
-        ({"date": ["1999", "2010", None], "compilation": [None, "1", None]}, 1, "medoid"),
+        ({"date": ["1999", "2010", "2012"], "album": ["Debut", "Greatest Hits", None]}, 0, "date"),
+        ({"date": ["1966", "2000", "2001"], "album": ["Debut", "Live at the Pier", None]}, 0, "date"),
+        ({"year": [1969, None, None], "date": [None, "1978", "1990"], "album": [None, "Live", None]}, 0, "date"),
+        ({"title": ["Dust (Karaoke)", "Dust - Live", "Dust"]}, 2, "description"),
+        ({"title": ["Cover Me", "Live and Cover Me", "Cover Me"]}, 1, "medoid"),
+        ({"artist": ["Ann Reed", "Organ Band", "X"], "composer": [None, "A. Reed; B. Brass", None]}, 0, "composer"),
         ({"date": ["1975", "1999", None], "compilation": ["1", None, None]}, 0, "date"),
     ],
 )
-def test_dates_decide_only_where_they_can_be_trusted(tags, chosen, basis):
+def test_dates_words_and_credits_are_weighed(tags, chosen, basis):
     originals = likely_originals(np.zeros(3, int), TRIO, pl.DataFrame({"id": [0, 1, 2], **tags}))
     assert (np.flatnonzero(originals.is_original).tolist(), BASES[originals.basis[0]]) == ([chosen], basis)
+
+
+def test_a_reissues_date_leaves_the_original_in_doubt():
+    def chances(album):
+        songs = pl.DataFrame({"id": [0, 1], "date": ["1985", "2009"], "album": [None, album]})
+        return likely_originals(np.zeros(2, int), TRIO, songs)
+
+    plain, reissue = chances("Second"), chances("Debut (Remastered)")
+    assert plain.probability[0] > 0.95 > 0.75 > reissue.probability[0] and reissue.probability.sum() == pytest.approx(1)
+    assert reissue.reason.to_list() == ["it has the earliest date, 1985, though a later date may be a reissue's", None]
 
 
 def test_a_year_column_reaches_the_result():

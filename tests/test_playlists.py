@@ -59,6 +59,6 @@ def test_exported_entries_exist_and_titles_are_one_plain_line(tmp_path):
     titles = ["\x1b[2Ja\u2028b\x85c\x0bd\x9be", None, None, None, None]
     songs = pl.DataFrame({"id": [id_of(file, tmp_path) for file in files], "title": titles})
     write_playlists(tmp_path, songs.with_columns(set=pl.lit("1"), is_original=pl.lit("0")), tmp_path)
-    lines = (tmp_path / "set-1.m3u8").read_text(encoding="utf-8").splitlines()
+    lines = next(tmp_path.glob("*(set 1).m3u8")).read_text(encoding="utf-8").splitlines()
     assert len(lines) == 11 and all(map(str.isprintable, lines))
-    assert files_in(tmp_path / "set-1.m3u8") == files
+    assert files_in(next(tmp_path.glob("*(set 1).m3u8"))) == files

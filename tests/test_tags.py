@@ -3,8 +3,9 @@ import mutagen
 import pytest
 from mutagen.id3 import ID3, TXXX
 
-from coversets.audio.analysis import analyse
+from coversets.audio.analysis import Limits, analyse
 from coversets.core.features import VIEWS
+from coversets.core.tracks import Track
 from tests.made_up_files import encode, tune
 
 SOUND = tune(1, seconds=12)
@@ -16,7 +17,7 @@ def blank(folder, suffix, **options):
 
 
 def tags_of(path):
-    return analyse(path, VIEWS, 40).tags
+    return analyse(Track(path), VIEWS, Limits(40)).tags
 
 
 @pytest.mark.parametrize("suffix", CODECS)

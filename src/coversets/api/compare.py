@@ -100,8 +100,9 @@ def compare(
     if report is not None:
         files = [Path(item if isinstance(item, str | PathLike) else name) for item, name in ((a, "A"), (b, "B"))]
         title = "Copies of one recording" if comparison.duplicate else "One song" if same_song else "Different songs"
+        shown = alignment if same_song else None
         songs_shown = list(zip(files, (analysis.tags for analysis in analyses), strict=True))
-        write_pair_report(Path(report), title, comparison.probability, alignment, songs_shown, is_audio=not chromas)
+        write_pair_report(Path(report), title, comparison.probability, shown, songs_shown, is_audio=not chromas)
     return comparison
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,7 @@ from coversets.api.library import Library
 from coversets.api.result import Result
 from coversets.core.defaults import TOP, checked_top
 from coversets.core.errors import InputError, OptionError
-from coversets.core.layout import LIBRARY, REPORT, SETS
+from coversets.core.layout import LABELS, LIBRARY, REPORT, SETS
 from coversets.core.ranking import Ranked, input_order, ranked_blocks
 from coversets.core.scores import ListScores, Scores
 from coversets.evaluation.faults import precision_recall, wrong_sets
@@ -22,9 +23,11 @@ from coversets.inputs.labels.works import labels_for, original_flags
 from coversets.inputs.loaded import Recordings
 from coversets.inputs.results import SavedResult, read_result, read_run
 from coversets.inputs.sources import load, paths_in
+from coversets.inputs.tables.parquet import read_parquet
 from coversets.inputs.tables.roles import Roles
 from coversets.library.admission import Scoring, collect
-from coversets.outputs.files import staged
+from coversets.outputs.files import staged, write_parquet
+from coversets.report.model import Evaluation, Fault
 from coversets.report.page import read_page, write_page
 from coversets.runtime.progress import log, step
 
@@ -113,20 +116,37 @@ def evaluate(
     )
     measures |= set_measures(parts.sets, works)
     if report and parts.saved is not None:
-        _add_to_report(parts.saved, works, measures)
+        _add_to_report(parts.saved, table, measures)
     return measures
 
 
-def _add_to_report(saved: SavedResult, works: np.ndarray, measures: dict[str, Any]) -> None:
-    wrong, wrong_count = wrong_sets(saved.songs, saved.labels, works)
-    evaluation = {
-        "measures": measures,
-        "curve": precision_recall(saved.ranking, works),
-        "wrong": wrong,
-        "wrong_count": wrong_count,
-    }
+def _add_to_report(saved: SavedResult, labels: pl.DataFrame, measures: dict[str, Any]) -> None:
+    """The labels stay in the folder, so that later reports are scored too."""
+    content = with_scores(read_page(saved.folder / REPORT), _evaluation(saved, labels, measures, 0))
     with staged(saved.folder) as stage:
-        write_page(stage / REPORT, read_page(saved.folder / REPORT) | {"evaluation": evaluation})
+        write_parquet(stage / LABELS, pl.DataFrame({"id": saved.songs["id"], "work": labels["name"]}))
+        write_page(stage / REPORT, content)
+
+
+def with_scores(content: dict[str, Any], evaluation: Evaluation | None) -> dict[str, Any]:
+    return content | {"evaluation": evaluation, "overview": content["overview"] | {"has_scores": bool(evaluation)}}
+
+
+def evaluation_by(labels: Path, folder: Path) -> Evaluation | None:
+    """A result folder's scores by the labels that were kept, if they name any of its songs."""
+    saved, works = read_result(folder), read_parquet(labels)
+    if (works := works.join(saved.songs, "id", "semi")).is_empty():
+        return None
+    table = labels_for(saved.songs["id"], works, partial=True)
+    return _evaluation(saved, table, evaluate(folder, works, partial=True), len(table) - len(works))
+
+
+def _evaluation(saved: SavedResult, labels: pl.DataFrame, measures: dict[str, Any], unlabelled: int) -> Evaluation:
+    faults, count = wrong_sets(saved.songs, saved.labels, labels)
+    curve = precision_recall(saved.ranking, labels["work"].to_numpy())
+    return Evaluation(
+        measures=measures, curve=curve, faults=cast(list[Fault], faults), fault_count=count, unlabelled=unlabelled
+    )
 
 
 def _queries_in(labels: pl.DataFrame, split: str) -> np.ndarray:

@@ -140,6 +140,7 @@ def find(
 
     Examples
     --------
+    >>> import numpy as np
     >>> works = np.repeat(np.arange(20), 3)
     >>> noise = np.random.default_rng(0).uniform(0, 0.3, (60, 60))
     >>> find((works[:, None] != works) + noise, kind="distance").sets[0].members

@@ -14,17 +14,16 @@ import numpy as np
 import polars as pl
 
 from coversets.core.defaults import SEARCH_TOP, checked_top, model_for_words
-from coversets.core.errors import InputError, OptionError
+from coversets.core.errors import InputError, NotFoundError, OptionError
 from coversets.library import decisions
 from coversets.library.explanation import Explanation, explanation
-from coversets.library.registry import Registry
 from coversets.library.saved import SavedRun
 from coversets.library.store import Store
 from coversets.runtime import blas
-from coversets.runtime.progress import log
 
 if TYPE_CHECKING:
     from coversets.api.result import Result
+    from coversets.library.corrections import Corrections
     from coversets.library.search import Search
 
 Id = str | int | Path
@@ -34,7 +33,7 @@ class Library:
     """The library of a result folder, of any kind of input. Songs are named by their ids in `sets.csv`.
 
     Every call answers for the latest result, also while a run is writing, and threads may share one `Library`. Only
-    `decide` changes anything.
+    `decide`, `join`, `take_out` and `mark_original` change anything.
     """
 
     def __init__(self, folder: str | PathLike[str]) -> None:
@@ -70,7 +69,7 @@ class Library:
         """The ids of a set's songs."""
         with self._saved() as saved:
             if not str(set).isdecimal() or int(set) >= 2**31 or not len(rows := saved.members(int(set))):
-                raise InputError(f"the result has no set {set!r}")
+                raise NotFoundError(f"the result has no set {set!r}")
             return saved.take("songs", rows)["id"].to_list()
 
     def explain(self, a: Id, b: Id) -> Explanation:
@@ -85,22 +84,34 @@ class Library:
 
         It is stored at once, and the two songs' sets follow. The folder's other files follow at the next `find`.
         """
-        from coversets.library.amendments import amend
-
         if same not in (True, False, None):
             raise OptionError(f"same must be True, False or None, not {same!r}")
-        store = self._store
-        with blas.left_alone(), store.transaction():
-            store.upgrade()
-            saved = SavedRun(store)
-            if (first := _key_of(saved, a)) == (second := _key_of(saved, b)):
-                raise InputError(f"{str(a)!r} is given twice, and a pair needs two songs")
-            verdicts = [(first, second, None if same is None else bool(same))]
-            decisions.record(store, verdicts, saved.rows_of_keys)
-            amend(saved, keys := np.array([first, second]))
-            if same is not None and (saved.rows_of_keys(keys) < 0).any():
-                log.warning(f"The decision on {str(a)!r} and {str(b)!r} waits for a song that the last run lacks.")
-            store.update(is_copy=False)
+        with self._correcting() as corrections:
+            corrections.decide(a, b, None if same is None else bool(same))
+
+    def join(self, a: Id, b: Id) -> None:
+        """Decide that two songs are one, and take back the decisions that keep their sets apart."""
+        with self._correcting() as corrections:
+            corrections.join(a, b)
+
+    def take_out(self, id: Id) -> None:
+        """Decide that a song, with its copies, differs from each of the others in its set."""
+        with self._correcting() as corrections:
+            corrections.take_out(id)
+
+    def mark_original(self, id: Id, is_original: bool = True) -> None:
+        """Say that a song is its set's original, or take that back."""
+        with self._correcting() as corrections:
+            corrections.mark_original(id, is_original)
+
+    @contextmanager
+    def _correcting(self) -> Iterator["Corrections"]:
+        from coversets.library.corrections import Corrections
+
+        with blas.left_alone(), self._store.transaction():
+            self._store.upgrade()
+            yield Corrections(SavedRun(self._store))
+            self._store.update(is_copy=False)
 
     def decisions(self) -> pl.DataFrame:
         """All decisions as `a, b, same`, oldest first, those that wait for an absent song included."""
@@ -172,14 +183,6 @@ class Library:
 
     def __exit__(self, *error: object) -> None:
         self.close()
-
-
-def _key_of(saved: SavedRun, name: Id) -> int:
-    if (row := saved.find_row(name)) is not None:
-        return saved.take("state", np.array([row]))["key"].item()
-    if (key := int(Registry(saved.store).keys_named(pl.Series([str(name)]))[0])) < 0:
-        raise InputError(f"{str(name)!r} is not a song of the library: give an id as in sets.csv")
-    return key
 
 
 def search(

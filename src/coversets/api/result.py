@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -18,18 +19,16 @@ from coversets.library.changes import no_changes
 from coversets.library.copies import copy_library, wants_library
 from coversets.library.database import sole_writer
 from coversets.library.feature_cache import FeatureCache
-from coversets.library.outcome import Outcome, known_of
+from coversets.library.outcome import Outcome
 from coversets.library.store import Store
 from coversets.matching.relations import alignments
 from coversets.matching.scorers import scorer_named
 from coversets.neighbours.embeddings import EmbeddingScores
 from coversets.outputs.files import remove_abandoned_stages, staged
 from coversets.outputs.folder import check_writable, ranking_frame, write_result
-from coversets.report.content import Aligner, report_of
+from coversets.report.content import Aligner, Reported, report_of
 from coversets.report.page import notebook_table, write_page
 from coversets.runtime.progress import counted, step
-
-_ANY_COMMAND = "coversets find INPUT -o DIR --known decisions.csv"
 
 
 @dataclass(frozen=True)
@@ -173,11 +172,23 @@ class Result:
             if with_library:
                 copy_library(self.store, self.outcome, top, stage)
             if report:
-                known, command = known_of(self.outcome.decided), self.command or _ANY_COMMAND
-                content = report_of(collection, grouping, self.songs, self._aligner(), known, folder, command)
-                write_page(stage / layout.REPORT, content)
+                write_page(stage / layout.REPORT, self._report(folder, stage))
         if not report:
             (folder / layout.REPORT).unlink(missing_ok=True)  # It would show an earlier result.
+
+    def _report(self, folder: Path, stage: Path) -> dict[str, Any]:
+        from coversets.api.evaluate import evaluation_by, with_scores  # It needs this module.
+
+        outcome, decided = self.outcome, [decision[1:] for decision in self.outcome.decided]
+        result = Reported(
+            self.collection, self.grouping, self.songs, self.changes, outcome.run.token, decided, outcome.held
+        )
+        content = report_of(result, self._aligner(), folder, self.command)
+        return (
+            with_scores(content, evaluation_by(labels, stage))
+            if (labels := folder / layout.LABELS).exists()
+            else content
+        )
 
     def _aligner(self) -> Aligner | None:
         reading, sources = self.outcome.run.reading, self.outcome.sources

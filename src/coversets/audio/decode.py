@@ -9,7 +9,7 @@ import av.container
 import numpy as np
 
 from coversets.audio import container as containers
-from coversets.audio.downmix import Polarity, joined, mono_samples
+from coversets.audio.downmix import Polarity, joined, mono_samples, stereo_samples
 from coversets.audio.tags import is_medley, read_tags
 from coversets.core.errors import InputError
 from coversets.core.tracks import Track
@@ -34,6 +34,9 @@ class Decoding:
         """Blocks of mono float32 samples. `is_inverted` is what an earlier pass found."""
         blocks = mono_samples(self._polarity.noting(self._blocks(is_skimming=False)), rate, is_inverted=is_inverted)
         return blocks if self._track.is_whole else self._within_track(blocks, rate)
+
+    def stereo(self, rate: int) -> Iterator[np.ndarray]:
+        return self._within_track(stereo_samples(self._blocks(is_skimming=False), rate), rate)
 
     def _within_track(self, blocks: Iterator[np.ndarray], rate: int) -> Iterator[np.ndarray]:
         at, start, end = 0, self._track.start, self._track.end

@@ -9,6 +9,7 @@ import numpy as np
 from av.audio.frame import format_dtypes
 
 _BLOCK = 1 << 16  # The resampler is slow on single packets, and on whole files.
+_MOST_PLACED = 8  # Channels.
 _STRIDE = 251  # Polarity shows in a few of the samples.
 
 
@@ -32,7 +33,7 @@ def joined(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
 
 def mono_samples(blocks: Iterable[av.AudioFrame], rate: int, *, is_inverted: bool = False) -> Iterator[np.ndarray]:
     """Mix and resample. With `is_inverted`, the right channel of stereo is first turned over."""
-    for _, alike in groupby(blocks, lambda block: (block.format.name, block.layout.name, block.sample_rate)):
+    for _, alike in _by_form(blocks):
         resampler, weights = av.AudioResampler("flt", "mono", rate), None
         for block in alike:
             block.pts, channels = None, block.layout.nb_channels
@@ -45,6 +46,22 @@ def mono_samples(blocks: Iterable[av.AudioFrame], rate: int, *, is_inverted: boo
                 frames = resampler.resample(_mixed(block, weights))
             for frame in frames:
                 yield frame.to_ndarray()[0]
+
+
+def stereo_samples(blocks: Iterable[av.AudioFrame], rate: int) -> Iterator[np.ndarray]:
+    """For listening: 16 bits, as (samples, 2)."""
+    for _, alike in _by_form(blocks):
+        resampler = av.AudioResampler("s16", "stereo", rate)
+        for block in alike:
+            block.pts, channels = None, block.layout.nb_channels
+            for frame in resampler.resample(
+                block if channels <= _MOST_PLACED else _mixed(block, np.full(channels, 1 / channels))
+            ):
+                yield frame.to_ndarray().reshape(-1, 2)
+
+
+def _by_form(blocks: Iterable[av.AudioFrame]) -> Iterator[tuple[tuple, Iterator[av.AudioFrame]]]:
+    return groupby(blocks, lambda block: (block.format.name, block.layout.name, block.sample_rate))
 
 
 def _mixed(block: av.AudioFrame, weights: np.ndarray) -> av.AudioFrame:

@@ -30,6 +30,13 @@ class Programme(NamedTuple):
     change: np.ndarray
 
 
+def programme_or_problem(path: Path) -> Programme | str:
+    try:
+        return read_programme(path)
+    except InputError as error:
+        return str(error)
+
+
 def read_programme(path: Path, *, is_inverted: bool = False) -> Programme:
     """The `InputError` gives the reason alone, without the path."""
     from coversets.audio import container, decode

@@ -5,7 +5,7 @@ import typer
 
 import coversets
 from coversets.cli.evaluate import say_measures
-from coversets.cli.terminal import figure, say, say_table
+from coversets.cli.terminal import command_line, figure, say, say_table
 
 
 def demo(
@@ -19,7 +19,9 @@ def demo(
 
     check_writable(output)
     truth = write_demo_music(output)
-    result = coversets.find([output / "music" / name for name in truth["id"]], output=output, tags=False)
+    command = command_line("find", "--known", "decisions.csv", output / "music", "-o", output, "--no-tags")
+    files = [output / "music" / name for name in truth["id"]]
+    result = coversets.find(files, output=output, tags=False, command=command)
     songs = result.songs.join(truth, "id").sort("set", "id", nulls_last=True)
     rows = [
         [name, f"set {number}" if number else "alone", figure(confidence, 2), work]
@@ -29,4 +31,4 @@ def demo(
     say()
     say_measures(coversets.evaluate(result, truth))
     say()
-    say(f"To see and hear the sets, open {output / 'report.html'}")
+    say(f"To see and hear the sets, open {output / 'report.html'}, or run: {command_line('serve', output)}")

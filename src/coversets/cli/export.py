@@ -11,7 +11,8 @@ def export(
     format: Annotated[
         str,
         typer.Option(
-            metavar="NAME", help="mirex, mirex-sparse, trec, json, parquet, parquet-sets, graphml, m3u8 or decisions."
+            metavar="NAME",
+            help="table, mirex, mirex-sparse, trec, json, parquet, parquet-sets, graphml, m3u8 or decisions.",
         ),
     ],
     output: Annotated[

@@ -1,6 +1,3 @@
-import os
-import shlex
-import subprocess
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +7,7 @@ import typer
 import coversets
 from coversets.cli import options
 from coversets.cli.evaluate import say_further_evidence
-from coversets.cli.terminal import figure, printable, say
+from coversets.cli.terminal import command_line, figure, say
 from coversets.core.defaults import LONGEST_MINUTES, MAX_MINUTES, TOP
 from coversets.core.layout import CHANGES, REPORT, SETS, SKIPPED
 from coversets.runtime.progress import counted
@@ -93,6 +90,7 @@ def find(
     )  # fmt: skip
     _say_summary(result)
     say(f"Results are in {output}" + ("" if no_report else f": open {output / REPORT}"))
+    say(f"To listen and to correct them: {command_line('serve', output)}")
 
 
 def _with_kind(text: str) -> Path | tuple[Path, str]:
@@ -110,8 +108,7 @@ def _next_command() -> str:
         for before, word in zip(["", *words], words, strict=False)
         if "--known" not in (before, word.partition("=")[0])
     ]
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    return printable(join(["coversets", *kept[:1], "--known", "decisions.csv", *kept[1:]]))
+    return command_line(*kept[:1], "--known", "decisions.csv", *kept[1:])
 
 
 def _say_summary(result: "Result") -> None:

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import coversets
-from coversets.cli import compare, demo, evaluate, explain, export, find, mirex, reproduce, search, setlist, tune
+from coversets.cli import compare, demo, evaluate, explain, export, find, mirex, reproduce, search, serve, setlist, tune
 from coversets.cli.reporting import reporting
 from coversets.cli.terminal import warn
 from coversets.core.errors import CoversetsError, OptionError
@@ -20,6 +20,7 @@ for command in (
     compare.compare,
     search.search,
     setlist.setlist,
+    serve.serve,
     explain.explain,
     evaluate.evaluate,
     tune.tune,

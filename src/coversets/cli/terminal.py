@@ -1,6 +1,9 @@
 """Printing lines and tables, in which users' text can do no harm."""
 
 import json
+import os
+import shlex
+import subprocess
 import sys
 from collections.abc import Sequence
 
@@ -43,3 +46,9 @@ def span(start: float, end: float) -> str:
     """Such as `3:05 to 1:02:10`."""
     clocks = (f"{time // 3600}:{time // 60 % 60:02}:{time % 60:02}" for time in (int(start), int(end)))
     return " to ".join(clock.removeprefix("0:").removeprefix("0") for clock in clocks)
+
+
+def command_line(*arguments: object) -> str:
+    """A call of coversets, quoted for this system's shell."""
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return printable(join(["coversets", *map(str, arguments)]))

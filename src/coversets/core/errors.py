@@ -17,6 +17,10 @@ class OptionError(InputError):
     """An option has a name or value that the call does not take."""
 
 
+class NotFoundError(InputError):
+    """A result has no such song or set."""
+
+
 class UnclearKindError(InputError):
     """The input could hold distances or similarities, and `kind` must say which."""
 

@@ -1,5 +1,7 @@
 """Where a run goes wrong: its precision against recall, and its wrong sets."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -21,20 +23,20 @@ def precision_recall(ranking: pl.DataFrame, works: np.ndarray) -> list[list[floa
     )
 
 
-def wrong_sets(songs: pl.DataFrame, labels: np.ndarray, works: np.ndarray) -> tuple[list[tuple[str, str]], int]:
-    """The first faults, each with its songs in groups, and how many faults there are."""
-    table = songs.select("id", "set").with_columns(label=labels, work=works)
-    faults = []
-    for whole, part, text in (
-        ("label", "work", "Set {} mixes {} works"),
-        ("work", "label", "{}A work is split {} ways"),
-    ):
-        parts = table.group_by(whole, part, maintain_order=True).agg(
-            pl.col("set").first(), pl.col("id").head(_MOST_NAMED).str.join(", ")
-        )
-        wrong = parts.group_by(whole, maintain_order=True).agg(
-            pl.col("set").first(), pl.len(), pl.col("id").head(_MOST_NAMED).str.join("  |  ")
-        )
-        name = pl.col("set") if whole == "label" else pl.lit("")
-        faults.append(wrong.filter(pl.col("len") > 1).select(fault=pl.format(text, name, "len"), songs="id"))
-    return pl.concat(faults).head(_MOST_FAULTS).rows(), sum(map(len, faults))
+def wrong_sets(songs: pl.DataFrame, labels: np.ndarray, works: pl.DataFrame) -> tuple[list[dict[str, Any]], int]:
+    """The first faults, each with its songs in groups, and how many there are. `works` has `work` and its `name`."""
+    table = songs.select("id", pl.col("set").cast(pl.Int64, strict=False)).with_columns(
+        *works["work", "name"], label=labels
+    )
+    groups = table.group_by("label", "work", maintain_order=True).agg(
+        pl.col("set", "name").first(), size=pl.len(), ids=pl.col("id").head(_MOST_NAMED)
+    )
+    group = pl.struct("set", "size", "ids", work="name").head(_MOST_NAMED)
+    faults = [
+        groups.group_by(whole, maintain_order=True)
+        .agg(groups=group, size=pl.len())
+        .select("groups", "size", kind=pl.lit(kind))
+        .filter(pl.col("size") > 1)
+        for whole, kind in (("label", "mixed"), ("work", "split"))
+    ]
+    return pl.concat(faults).head(_MOST_FAULTS).to_dicts(), sum(map(len, faults))

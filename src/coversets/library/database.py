@@ -22,6 +22,7 @@ from coversets.library.packing import unpack
 
 _SECONDS_BETWEEN_SAVES = 1.0
 _PATIENCE_SECONDS = 60
+_SECONDS_FOR_A_FILE = 3  # A server holds a folder only while it writes `sets.csv`.
 
 
 class Database:
@@ -142,14 +143,14 @@ class Batch:
 
 
 @contextmanager
-def sole_writer(folder: Path) -> Iterator[None]:
+def sole_writer(folder: Path, patience: float = _SECONDS_FOR_A_FILE) -> Iterator[None]:
     """Keep other runs out of a folder. An open SQLite transaction works on every system, and ends with its process."""
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    if (lock := _exclusive(folder / layout.LOCK)) is None:
+    if (lock := _exclusive(folder / layout.LOCK, patience)) is None:
         # SQLite also calls a file busy if it cannot be locked at all, which a new file shows.
         with writing(folder), tempfile.TemporaryDirectory(dir=folder) as scratch:
-            if (trial := _exclusive(Path(scratch, layout.LOCK))) is None:
+            if (trial := _exclusive(Path(scratch, layout.LOCK), 0)) is None:
                 raise StorageError(f"{folder}: its file system cannot lock files: choose a folder on a local disk")
             trial.close()
         raise BusyError(f"{folder}: another run is writing here")
@@ -157,10 +158,10 @@ def sole_writer(folder: Path) -> Iterator[None]:
         yield
 
 
-def _exclusive(path: Path) -> sqlite3.Connection | None:
+def _exclusive(path: Path, patience: float) -> sqlite3.Connection | None:
     """A connection that holds the file's lock, or None if it is busy."""
     try:
-        lock = sqlite3.connect(path, timeout=0, isolation_level=None)
+        lock = sqlite3.connect(path, timeout=patience, isolation_level=None)
         lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
     except sqlite3.Error as error:
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:

@@ -31,6 +31,12 @@ def _latest(rows: Iterable[tuple[int, int, int, bool | None]]) -> list[Decision]
     return sorted(Decision(number, *pair, bool(same)) for pair, (number, same) in last.items() if same is not None)
 
 
+def was_said(store: Store, a: int, b: int, same: bool | None) -> bool:
+    """Whether this verdict was ever recorded, though a later one may have replaced it."""
+    query = "SELECT 1 FROM decisions WHERE min(a, b) = ? AND max(a, b) = ? AND same IS ?"
+    return bool(store.rows(query, min(a, b), max(a, b), same))
+
+
 def last_number(store: Store) -> int:
     return store.one("SELECT max(number) FROM decisions") or 0
 

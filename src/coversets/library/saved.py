@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from coversets.core.errors import InputError
+from coversets.core.errors import InputError, NotFoundError
 from coversets.core.paths import absolute, id_of
 from coversets.library import decisions
 from coversets.library.decisions import Decision
@@ -84,7 +84,7 @@ class SavedRun:
 
     def row_of(self, name: str | int | Path) -> int:
         if (row := self.find_row(name)) is None:
-            raise InputError(f"{str(name)!r} is not a song of the result: give an id as in sets.csv")
+            raise NotFoundError(f"{str(name)!r} is not a song of the result: give an id as in sets.csv")
         return row
 
     def amendments(self) -> tuple[np.ndarray, pl.DataFrame]:

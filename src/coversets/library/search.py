@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from coversets.audio.programme import read_programme
+from coversets.audio.programme import programme_or_problem
 from coversets.core.errors import InputError, OptionError
 from coversets.library.files import files_so_far
 from coversets.library.saved import SavedRun, amended
@@ -14,6 +14,9 @@ from coversets.library.search_recordings import RecordingSearch
 from coversets.library.search_vectors import VectorSearch
 from coversets.library.setlist import setlist_of
 from coversets.library.store import Store
+from coversets.runtime import tasks
+
+_PATIENCE_SECONDS = 1800
 
 
 @dataclass(frozen=True)
@@ -76,10 +79,10 @@ class Search:
         index = self.index
         if not isinstance(index, RecordingSearch) or (index.reading.kind, index.reading.scorer) != ("audio", "auto"):
             raise InputError("a set list needs a library that was made from audio, with the default scorer")
-        try:
-            programme = read_programme(path)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from error
+        rescue = "the decoder {}".format if tasks.is_guarding() else None
+        (programme,) = tasks.in_processes(programme_or_problem, [path], rescue=rescue, patience=_PATIENCE_SECONDS)
+        if isinstance(programme, str):
+            raise InputError(f"{path}: {programme}")
         table = setlist_of(programme, index.index, index.songs["set"].gather(index.rows).to_list())
         matched = self.songs.select(pl.col("id", "set").gather(pl.Series(index.rows).gather(table["row"])))
         return table.select("start", "end", matched["id"].alias("match"), matched["set"], "relation", "probability")

@@ -30,6 +30,7 @@ from coversets.library.transcripts import Listener
 from coversets.linking.clues import odds_with_words
 from coversets.matching.scorers import scorer_named
 from coversets.matching.verdicts import Verdict
+from coversets.runtime import tasks
 from coversets.runtime.progress import log
 from coversets.words.phrases import PhraseIndex
 
@@ -85,7 +86,7 @@ class RecordingSearch:
     def _ingested(self, loaded: Recordings) -> Iterator[Ingested]:
         reading, feature = self.reading, self.index.cache.scorer.feature
         feature = HARMONY if (feature, reading.kind) == (VIEWS, "chroma") else feature
-        is_guarded = len(loaded.items) > 1  # One file is not worth starting a process for.
+        is_guarded = len(loaded.items) > 1 or tasks.is_guarding()  # One file is not worth starting a process for.
         return ingest_items(loaded.items, loaded.kind, reading, feature, QUERY_LIMITS, is_guarded=is_guarded)
 
     def _weights_of_words(self, query: Track, record: FileRecord, model: str) -> np.ndarray:

@@ -28,7 +28,7 @@ _AWAITED: dict[str, Any] = {"key": pl.Int32, "file": pl.String, "place": pl.Bina
 
 @dataclass(frozen=True)
 class Statements:
-    """`known` is `a,b,same`, `originals` is `id,original`, and `columns` has `id` and whatever else the user gave.
+    """`known` is `a,b,same,again`, `originals` is `id,original`, and `columns` has `id` and whatever else was given.
 
     `files` has, by option, the path of its file and a stamp that tells whether that has changed.
     """
@@ -95,17 +95,21 @@ class Intake:
     def _verdicts(self, known: pl.DataFrame) -> list[decisions.Verdict]:
         is_marked = known["a"].str.ends_with(decisions.ABSENT) | known["b"].str.ends_with(decisions.ABSENT)
         stored = self._decided_by_name() if is_marked.any() or known["same"].has_nulls() else {}
-        namesakes = [stored.get(frozenset((a.strip(), b.strip())), []) for a, b, _ in known.iter_rows()]
+        namesakes = [stored.get(frozenset((a.strip(), b.strip())), []) for a, b in known["a", "b"].iter_rows()]
         is_stored = is_marked.to_numpy() & np.array(list(map(bool, namesakes)), bool)
         keys, is_new = np.zeros((len(known), 2), np.int32), np.full(len(known), True)
-        keys[~is_stored], is_new[~is_stored] = self._resolved("known", known.filter(~is_stored), ["a", "b"])
+        keys[~is_stored], is_new[~is_stored] = self._resolved("known", known.filter(~is_stored)[:, :3], ["a", "b"])
         verdicts: list[decisions.Verdict] = []
         for row in np.flatnonzero(is_new).tolist():
             same = known["same"][row]
             pairs = ([] if is_stored[row] else [keys[row].tolist()]) + (
                 namesakes[row] if is_stored[row] or same is None else []
             )
-            verdicts += [(a, b, same) for a, b in pairs]
+            verdicts += [
+                (a, b, same)
+                for a, b in pairs
+                if not (known["again"][row] and decisions.was_said(self._store, a, b, same))
+            ]
         return verdicts
 
     def _decided_by_name(self) -> dict[frozenset[str], list[list[int]]]:

@@ -43,7 +43,11 @@ class Auto(Method):
 
     @cached_property
     def prepared(self) -> Prepared:
-        return prepare(self.scores, self._copies)
+        if self._copies is None:
+            return prepare(self.scores)
+        rows, is_brief = np.arange(self.scores.size), self.scores.is_brief
+        is_brief = np.zeros(len(rows), bool) if is_brief is None else is_brief & ~np.isin(rows, self._copies)
+        return prepare(self.scores, self._copies, is_brief | np.isin(rows, self._holders))
 
     @cached_property
     def _by_scores(self) -> Beliefs:

@@ -37,19 +37,21 @@ class Prepared:
     best_odds: np.ndarray | None
 
 
-def prepare(scores: Scores, copies: np.ndarray | None = None) -> Prepared:
-    """Leave out markers and blank songs, merge copies, and undo hubs. If `copies` are given, none is looked for."""
+def prepare(scores: Scores, copies: np.ndarray | None = None, left_out: np.ndarray | None = None) -> Prepared:
+    """Leave out markers, blank songs and those of a mask, merge copies, and undo hubs.
+
+    If `copies` are given, none is looked for.
+    """
     rows, song_of = np.arange(scores.size), np.arange(scores.size)  # The latter is -1 for a blank song.
     log_odds, is_level = scores.log_odds, scores.is_level
     is_searching, pairs = copies is None and log_odds is None, _NO_PAIRS if copies is None else copies
-    is_brief = _without_copies(scores.is_brief, pairs)
     has_origin = scores.top_similarity is None or abs(scores.top_similarity - 1) < 0.01
     for _ in range(_MOST_PASSES):
         graph = _lists(scores)
         markers = markers_in(graph, scores.in_input_units) if is_searching and not scores.is_computed else []
         is_blank = blank_songs(graph) if is_searching and not markers else np.zeros(scores.size, bool)
-        if is_brief is not None:
-            is_blank, is_brief = is_brief, None
+        if left_out is not None:
+            is_blank, left_out = left_out, None
         if is_searching and not markers:
             pairs = copies_in(graph, has_origin)
         if not (markers or is_blank.any() or len(pairs)):
@@ -69,10 +71,6 @@ def prepare(scores: Scores, copies: np.ndarray | None = None) -> Prepared:
     chance = fit_chance(graph) or (flat_chance(graph) if log_odds and len(graph.matches) else None)
     others = np.flatnonzero((song_of >= 0) & (rows[song_of] != np.arange(len(song_of))))
     return Prepared(scores, graph, chance, rows, np.column_stack([rows[song_of[others]], others]), log_odds, best_odds)
-
-
-def _without_copies(is_marked: np.ndarray | None, copies: np.ndarray) -> np.ndarray | None:
-    return None if is_marked is None else is_marked & ~np.isin(np.arange(len(is_marked)), copies)
 
 
 def _best_odds(scores: Scores, log_odds: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:

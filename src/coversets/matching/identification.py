@@ -40,6 +40,7 @@ def identity(query: np.ndarray, song: np.ndarray, songs: int = 2) -> Identity:
     stretches = _stretches(shorter, longer, found) if log_odds > 0 and found.is_itself else []
     if (share := share_held(shorter, stretches)) < _LEAST_SHARED:
         return Identity("version", log_odds, found.likeness, None)
+    stretches = _each_once(stretches)
     paths = [
         np.array([[each.start, each.other_start], [each.stop, each.other_stop]]) / VIEWS.rate for each in stretches
     ]
@@ -57,6 +58,15 @@ def _stretches(shorter: np.ndarray, longer: np.ndarray, found: Resemblance) -> l
         return shared_stretches(shorter, longer, found.shift)
     start, stop = found.other_middle + found.speed * (np.array([0, len(shorter)]) - found.middle)
     return [Stretch(0, len(shorter), max(0, start), min(len(longer), stop), found.likeness)]
+
+
+def _each_once(stretches: list[Stretch]) -> list[Stretch]:
+    """Those that do not mostly repeat what a longer one has of the other song."""
+    kept: list[Stretch] = []
+    for each in sorted(stretches, key=lambda each: -each.frames):
+        shared = (min(each.other_stop, other.other_stop) - max(each.other_start, other.other_start) for other in kept)
+        kept += [each] if max(shared, default=0) < each.frames / 2 else []
+    return sorted(kept)
 
 
 def alignment_of(first: np.ndarray, second: np.ndarray) -> Alignment:

@@ -15,6 +15,7 @@ from coversets.matching.scorers import Scorer
 
 _SURE = 1.0  # Log odds.
 _MATCHES_STUDIED, _COPIES_STUDIED = 50, 3
+_LONGEST_PREVIEW = 45  # Seconds. A song does not become a medley by having two previews.
 _MOST_OVERLAP = 0.25
 _LONGER_THAN_A_SONG = 1.5  # Times. So long a recording may hold it among others, however it was cut.
 
@@ -73,6 +74,7 @@ def _held_songs(recordings: Recordings, scores: Scores, sure: np.ndarray, second
     pairs: list[tuple[int, int]] = []
     songs, starts = np.unique(sure[:, 0], return_index=True)
     for song, near in zip(songs.tolist(), np.split(sure[:, 1], starts[1:]), strict=False):
+        near = near[seconds[near] >= _LONGEST_PREVIEW]
         shorter = near[_LONGER_THAN_A_SONG * seconds[near] < seconds[song]]
         # A copy of the holder matches all of its songs, and would make them look related.
         found = max(

@@ -15,6 +15,7 @@ from coversets.runtime.compiled import kernel
 _EVEN = 0.25  # The likeness of a frame that says nothing either way.
 _DRIFT_COST, _JUMP_COST = 0.6, 2.0
 _FRAMES_AT_ONCE, _LEAST_FRAMES = 1024, 20
+_SHARE_OF_THE_USUAL, _LEAST_GAIN = 0.6, 4  # A few seconds of other music can be fairly alike.
 _SAME_PLACE = 3  # Frames by which two parts of one stretch may be out of line.
 
 
@@ -37,7 +38,9 @@ def shared_stretches(first: np.ndarray, second: np.ndarray, shift: int = 0) -> l
     ours, theirs = flicker(first), flicker(second)
     halves = np.repeat(theirs, 2, axis=0)  # A copy may start between two frames.
     halves[1:-1:2] = 0.62 * (theirs[:-1] + theirs[1:])
-    return _stretches(transposed(ours, shift), halves)
+    found = _stretches(transposed(ours, shift), halves)
+    usual = max(found, key=lambda each: each.frames).likeness if found else 0
+    return [each for each in found if each.frames * (each.likeness - _SHARE_OF_THE_USUAL * usual) > _LEAST_GAIN]
 
 
 def _stretches(ours: np.ndarray, halves: np.ndarray) -> list[Stretch]:

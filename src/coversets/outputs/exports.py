@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from coversets.core.columns import text_column
 from coversets.core.errors import InputError
 from coversets.core.formula_guard import as_text, is_plain
-from coversets.outputs.files import write_parquet
+from coversets.outputs.files import guarded_frame, write_parquet
 
 MAX_MIREX_SONGS = 20_000
 _UNLISTED = 2.0
@@ -163,6 +164,33 @@ def _xml_text(texts: pl.Series) -> pl.Series:
     return legal.str.replace_many({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
 
 
+def _table(path: Path, songs: pl.DataFrame, ranking: pl.DataFrame) -> None:
+    """For a person with a spreadsheet, which needs the byte order mark to see that it is UTF-8."""
+    typed = _typed(songs)
+    title = pl.coalesce(text_column(typed, "title"), pl.col("id").str.extract(r"([^/]*?)(\.\w{2,4})?$"))
+    is_copy = text_column(typed, "duplicate_of").is_not_null()
+    role = (
+        pl.when(is_copy).then(pl.lit("copy"))
+        .when(pl.col("set").is_null()).then(pl.lit("alone"))
+        .when(pl.col("is_original") & (pl.col("is_original").sum().over("set") == 1)).then(pl.lit("likely original"))
+        .otherwise(pl.lit("version"))
+    )  # fmt: skip
+    ordered = typed.with_columns(title=title, role=role, is_copy=is_copy).sort(
+        "set", ~pl.col("is_original"), "is_copy", nulls_last=True, maintain_order=True
+    )
+    first = [
+        name
+        for name in ("set", "title", "artist", "role", "confidence", "year", "date", "album", "id")
+        if name in ordered
+    ]
+    rest = [
+        name for name in ordered.columns if name not in (*first, "is_copy", "is_original", "original_basis", "set_kind")
+    ]
+    shown = ordered.select(*first, *(name for name in rest if ordered[name].count()))
+    with path.open("wb") as file:
+        guarded_frame(shown).write_csv(file, include_bom=True)
+
+
 WRITERS: dict[str, Callable[[Path, pl.DataFrame, pl.DataFrame], None]] = {
     "mirex": _mirex,
     "mirex-sparse": _mirex_sparse,
@@ -171,4 +199,5 @@ WRITERS: dict[str, Callable[[Path, pl.DataFrame, pl.DataFrame], None]] = {
     "parquet": _parquet,
     "parquet-sets": _parquet_sets,
     "graphml": _graphml,
+    "table": _table,
 }

@@ -45,6 +45,11 @@ def ranking_frame(block: Ranked, ids: pl.Series) -> pl.DataFrame:
     ])  # fmt: skip
 
 
+def write_sets(folder: Path, songs: pl.DataFrame) -> None:
+    rounded = pl.col("confidence", "original_probability").round(4)
+    write_csv(folder / layout.SETS, [guarded_frame(songs.with_columns(rounded, pl.col("is_original").cast(pl.Int8)))])
+
+
 def write_result(
     folder: Path,
     songs: pl.DataFrame,
@@ -55,16 +60,7 @@ def write_result(
     run: dict[str, object],
 ) -> None:
     ids = guarded(songs["id"])
-    write_csv(
-        folder / layout.SETS,
-        [
-            guarded_frame(
-                songs.with_columns(
-                    pl.col("confidence", "original_probability").round(4), pl.col("is_original").cast(pl.Int8)
-                )
-            )
-        ],
-    )
+    write_sets(folder, songs)
     write_csv(folder / layout.RANKING, (ranking_frame(block, ids) for block in ranking))
     skipped_frame = pl.DataFrame(list(skipped), {"path": pl.String, "reason": pl.String}, orient="row")
     write_csv(folder / layout.SKIPPED, [guarded_frame(skipped_frame)])

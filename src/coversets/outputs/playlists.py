@@ -3,25 +3,39 @@
 import os
 import re
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import polars as pl
 
 from coversets.core.paths import is_file
 
 _CONTROLS_AND_BREAKS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+_NOT_IN_NAMES, _LONGEST_NAME = re.compile(r'[\\/:*?"<>|]'), 120  # Bytes.
 _SPELLED_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")
 
 
 def write_playlists(folder: Path, songs: pl.DataFrame, root: Path) -> None:
-    """Write one per set, with absolute paths and the likely original first. `songs` is `sets.csv` as text."""
+    """Write one per set, named by its title, with absolute paths and the likely original first."""
     in_sets = songs.with_columns(pl.col("set").cast(pl.Int64, strict=False)).drop_nulls("set")
     for (number,), members in in_sets.sort(pl.col("is_original").ne_missing("1"), maintain_order=True).group_by("set"):
-        lines = ["#EXTM3U"]
-        for song in members.iter_rows(named=True):
-            title = " - ".join(str(song[tag]) for tag in ("artist", "title") if song.get(tag))
-            title = _CONTROLS_AND_BREAKS.sub(" ", title or PurePosixPath(song["id"]).stem)
-            lines += [f"#EXTINF:-1,{title}", _entry_for(_file_of(song["id"], root))]
-        (folder / f"set-{number}.m3u8").write_text("\n".join(lines) + "\n", encoding="utf-8")
+        lines = ["#EXTM3U", *(line for song in members.iter_rows(named=True) for line in _lines_for(song, root))]
+        title = _NOT_IN_NAMES.sub(" ", _title_of(members.row(0, named=True))).encode()[:_LONGEST_NAME]
+        name = f"{' '.join(title.decode(errors='ignore').split()).strip('. ')} (set {number}).m3u8".strip()
+        (folder / name).write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def _title_of(song: dict[str, Any]) -> str:
+    return _CONTROLS_AND_BREAKS.sub(" ", str(song.get("title") or PurePosixPath(song["id"]).stem))
+
+
+def _lines_for(song: dict[str, Any], root: Path) -> list[str]:
+    """A cue sheet's track is its album's file, with the times as VLC takes them."""
+    artist = _CONTROLS_AND_BREAKS.sub(" ", f"{song['artist']} - ") if song.get("artist") and song.get("title") else ""
+    name, times = song["id"], []
+    if isinstance(start := song.get("start"), float) and not is_file(root / name):
+        name = name.rpartition("#")[0]
+        times = [f"#EXTVLCOPT:start-time={start:.1f}", f"#EXTVLCOPT:stop-time={start + float(song['seconds']):.1f}"]
+    return [f"#EXTINF:-1,{artist}{_title_of(song)}", *times, _entry_for(_file_of(name, root))]
 
 
 def _file_of(name: str, root: Path) -> Path:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from jinja2 import Template
 
 _CONTENT = re.compile(r'<script id="content" type="application/json">(.*?)</script>', re.DOTALL)
+_IMPORT = re.compile(r'^import [^;]* from "\./(.+)";\n', re.MULTILINE)
 _NOTEBOOK_ROWS = 60
 
 
@@ -33,13 +34,32 @@ def _template(name: str) -> "Template":
     return environment.from_string(_source(name))
 
 
-def write_page(path: Path, content: dict[str, Any]) -> None:
-    script = "\n".join(_source(f"{name}.js") for name in ("elements", "players", "review", "sets", "overview"))
-    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    page = _template("report.html").render(
-        content=content, style=_source("report.css"), script=script, script_hash=script_hash
+@cache
+def _script() -> str:
+    """The page's modules as one, each after those that it imports, since a page on disk can load no others."""
+    sources: dict[str, str] = {}
+
+    def add(name: str) -> None:
+        source = _source(name)
+        for imported in _IMPORT.findall(source):
+            if imported not in sources:
+                add(imported)
+        sources[name] = re.sub(r"(?m)^export ", "", _IMPORT.sub("", source))
+
+    add("main.js")
+    return "".join(sources.values())
+
+
+def page_of(content: dict[str, Any] | None) -> str:
+    """With no content, the page asks its server."""
+    script_hash = base64.b64encode(hashlib.sha256(_script().encode()).digest()).decode()
+    return _template("report.html").render(
+        content=content, style=_source("report.css"), script=_script(), script_hash=script_hash
     )
-    path.write_text(page, encoding="utf-8", newline="\n")
+
+
+def write_page(path: Path, content: dict[str, Any]) -> None:
+    path.write_text(page_of(content), encoding="utf-8", errors="replace", newline="\n")
 
 
 def read_page(path: Path) -> dict[str, Any]:

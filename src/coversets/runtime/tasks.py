@@ -17,6 +17,7 @@ from coversets.runtime.pools import TASKS_AHEAD, Output, in_guarded_processes, i
 from coversets.runtime.progress import step
 
 _jobs: ContextVar[int | None] = ContextVar("jobs", default=None)
+_is_guarding: ContextVar[bool] = ContextVar("is guarding", default=False)
 _cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 
 
@@ -40,6 +41,20 @@ def using(job_count: int | None, cluster: Any = None) -> Iterator[None]:
         if cluster is not None:
             stack.callback(_cluster.reset, _cluster.set(stack.enter_context(connected(cluster))))
         yield
+
+
+@contextmanager
+def guarding() -> Iterator[None]:
+    """Within the block even a single file is decoded in a process of its own, as befits a stranger's."""
+    token = _is_guarding.set(True)
+    try:
+        yield
+    finally:
+        _is_guarding.reset(token)
+
+
+def is_guarding() -> bool:
+    return _is_guarding.get()
 
 
 def on_cluster() -> bool:

@@ -11,17 +11,20 @@ from coversets.inputs.tables.table import is_frame, read_table
 
 
 def read_known(source: Any) -> pl.DataFrame:
-    """`a`, `b` and a boolean `same` that is null for undecided, from a file, a frame or a sequence of such triples."""
+    """`a`, `b` and a boolean `same` that is null for undecided, from a file, a frame or a sequence of such triples.
+
+    `again` marks the rows that a report has given out before.
+    """
     if not isinstance(source, str | PathLike) and not is_frame(source):
         triples = [[None if cell is None else str(cell) for cell in triple] for triple in source]
         if any(len(triple) != 3 for triple in triples):
             raise InputError("known: each item must be (a, b, same)")
         source = pl.DataFrame(triples, dict.fromkeys(["a", "b", "same"], pl.String), orient="row")
-    table = read_table(source, {"a": (), "b": (), "same": ()}, ["a", "b", "same"])
+    table = read_table(source, {"a": (), "b": (), "same": (), "again": ()}, ["a", "b", "same"])
     pairs = pl.DataFrame([table.spaced_text("a"), table.spaced_text("b"), table.flags("same")])
     if (is_absurd := (pairs["a"] == pairs["b"]) & ~pairs["same"]).any():
         table.refuse(is_absurd.arg_true()[0], "a song cannot differ from itself")
-    return pairs
+    return pairs.with_columns(again=table.flags("again").fill_null(False) if "again" in table else False)
 
 
 def read_originals(source: Any) -> pl.DataFrame:

@@ -49,7 +49,7 @@ def read_labels(source: Any) -> tuple[pl.DataFrame, bool]:
 
 
 def labels_for(ids: pl.Series, source: Any, *, partial: bool = False) -> pl.DataFrame:
-    """A row per song, in which `work` is an integer from 0, and a lone song has its own.
+    """A row per song, in which `work` is an integer from 0, and a lone song has its own. `name` is as given.
 
     `source` is a file, a frame, a mapping from id to work, or the works in row order. With `partial`, songs that
     it does not name are lone.
@@ -63,7 +63,7 @@ def labels_for(ids: pl.Series, source: Any, *, partial: bool = False) -> pl.Data
         if len(works) != len(ids):
             raise InputError(f"{counted(len(works), 'label')} for {counted(len(ids), 'song')}")
         labels = pl.DataFrame({"work": plain_text(pl.Series(works, dtype=pl.String))})
-    return labels.with_columns(work=integer_labels(labels["work"]))
+    return labels.with_columns(work=integer_labels(labels["work"]), name=labels["work"])
 
 
 def original_flags(labels: pl.DataFrame) -> np.ndarray | None:

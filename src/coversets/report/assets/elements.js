@@ -1,41 +1,63 @@
 // Building blocks. Strings only ever become text nodes.
-const content = JSON.parse(document.getElementById("content").textContent);
-const byId = (id) => document.getElementById(id);
+export const byId = (id) => document.getElementById(id);
+const present = (children) => children.flat(3).filter((child) => child || child === 0);
 
 function filled(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") node.addEventListener(name, value);
-    else node.setAttribute(name, value);
+    else if (value !== undefined) node.setAttribute(name, value);
   }
-  node.append(...children.flat().filter((child) => child || child === 0));
+  node.append(...present(children));
   return node;
 }
-const html = (tag, attributes, ...children) => filled(document.createElement(tag), attributes, children);
-const svg = (tag, attributes, ...children) =>
+
+export const html = (tag, attributes, ...children) => filled(document.createElement(tag), attributes, children);
+export const svg = (tag, attributes, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-const quiet = (text) => html("span", { class: "quiet" }, text);
-const badge = (text, kind = "") => html("span", { class: `badge ${kind}` }, text);
+export const show = (node, ...children) => node.replaceChildren(...present(children));
+export const quiet = (...children) => html("span", { class: "quiet" }, children);
+export const remark = (...children) => html("p", { class: "quiet" }, children);
+export const badge = (text, kind = "") => html("span", { class: `badge ${kind}` }, text);
+export const button = (text, action, attributes = {}) => html("button", { click: action, ...attributes }, text);
+export const controls = (...children) => html("div", { class: "controls" }, children);
+export const kbd = (key) => html("kbd", {}, key);
+export const figures = (items) =>
+  html(
+    "div",
+    { class: "figures" },
+    items.map(([value, label]) => html("div", {}, html("b", {}, value), quiet(label))),
+  );
 
-const number = (value) => value.toLocaleString("en");
-const counted = (value, noun, plural = `${noun}s`) => `${number(value)} ${value === 1 ? noun : plural}`;
-const percent = (share) => (share > 0.99 && share < 1 ? "99%" : `${Math.round(100 * share)}%`);
-const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
-const titleOf = (song) => song.title || song.id.split("/").pop().replace(content.audio ? /\.\w+$/ : /$/, "");
-const nameOf = (song) => [song.artist, titleOf(song)].filter(Boolean).join(": ");
-const searchable = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").replaceAll("_", " ").toLowerCase();
-
-function table(headings, rows) {
-  const cells = (tag, values) => html("tr", {}, values.map((value) => html(tag, {}, String(value ?? ""))));
-  return html("table", {}, html("thead", {}, cells("th", headings)), html("tbody", {}, rows.map((row) => cells("td", row))));
+export function table(headings, rows) {
+  const line = (tag, cells) => html("tr", {}, ...cells.map((cell) => html(tag, {}, cell)));
+  return html(
+    "table",
+    {},
+    html("thead", {}, line("th", headings)),
+    html("tbody", {}, ...rows.map((row) => line("td", row))),
+  );
 }
 
-// A card whose body is built when it opens and dropped when it closes, so that only open cards hold players.
-function card(summary, body) {
-  const details = html("details", { class: "card" }, html("summary", {}, summary));
-  details.sync = () => {
-    if (details.open && details.children.length === 1) details.append(...body(details).filter(Boolean));
-    if (!details.open) [...details.children].slice(1).forEach((child) => child.remove());
+// A card whose body is built when it opens, so that thousands stay light.
+export function card(summary, body) {
+  const inside = html("div", { class: "inside" });
+  const details = html("details", { class: "card" }, html("summary", {}, summary), inside);
+  let building = null;
+  details.build = () => {
+    building ??= Promise.resolve(body(details)).then((children) => show(inside, children));
+    return building;
   };
-  details.addEventListener("toggle", details.sync);
+  details.addEventListener("toggle", () => details.open && details.build());
   return details;
+}
+
+let noticeTimer = null;
+
+export function notify(text, ...actions) {
+  show(byId("notice"), html("span", {}, text), actions);
+  byId("notice").hidden = false;
+  clearTimeout(noticeTimer);
+  noticeTimer = setTimeout(() => {
+    byId("notice").hidden = true;
+  }, 10_000);
 }

@@ -1,86 +1,90 @@
-// The review list. Decisions are kept in the browser, by the two ids, and download as the table that --known takes.
-const storageKey = `coversets ${location.pathname} ${content.identity}`;
-const pairKey = (a, b) => JSON.stringify([a, b].sort());
-const decisions = new Map(content.known.map(([a, b, same]) => [pairKey(a, b), same]));
-let isStored = true;
-try {
-  for (const [key, same] of JSON.parse(localStorage.getItem(storageKey) ?? "[]")) decisions.set(key, same);
-} catch {
-  isStored = false;
-}
+// The doubtful pairs, to be heard and decided one after the other.
+import { decide } from "./corrections.js";
+import { downloadPanel } from "./decisions.js";
+import { badge, button, card, controls, html, kbd, quiet, remark } from "./elements.js";
+import { pagedList } from "./lists.js";
+import { evidenceTable } from "./songs.js";
+import { page, source } from "./source.js";
+import { isKnown, nameOf, percent } from "./text.js";
+import { versionRows } from "./versions.js";
 
-function decide(key, same) {
-  decisions.set(key, same);
-  try {
-    localStorage.setItem(storageKey, JSON.stringify([...decisions]));
-  } catch {
-    isStored = false;
-  }
-  showDecisions();
-}
-
-function showDecisions() {
-  const count = [...decisions.values()].filter((same) => same !== null).length;
-  byId("decided").textContent = counted(count, "decision") + (isStored ? "" : ", which this browser will not keep: download them");
-  byId("download").disabled = !decisions.size;
-  for (const node of document.querySelectorAll("[data-pair]")) node.show();
-}
-
-function watching(key, node, show) {
-  node.dataset.pair = key;
-  node.show = () => show(decisions.get(key));
-  node.show();
-  return node;
-}
-
-// Pressing it again takes the decision back.
-function decisionButton(key, same, text) {
-  const button = html("button", { click: () => decide(key, decisions.get(key) === same ? null : same) }, text);
-  return watching(key, button, (decided) => button.setAttribute("aria-pressed", decided === same));
-}
-
-function download() {
-  // An apostrophe keeps a spreadsheet from running a cell, and coversets takes it off again.
-  const cell = (text) => `"${text.replace(/^('*\s*[=+\-@]|'*[\t\r])/, "'$1").replaceAll('"', '""')}"`;
-  const rows = [...decisions].map(([key, same]) => [...JSON.parse(key).map(cell), same === null ? "" : Number(same)].join(","));
-  const url = URL.createObjectURL(new Blob([`\ufeffa,b,same\n${rows.join("\n")}\n`], { type: "text/csv" }));
-  html("a", { href: url, download: "decisions.csv" }).click();
-}
+const STEPS = { s: 1, d: 1, j: 1, k: -1 };
 
 function pairCard(pair) {
-  const songs = pair.songs.map((index) => content.songs[index]);
-  const key = pairKey(songs[0].id, songs[1].id);
-  const verdict = quiet("");
-  watching(key, verdict, (same) => {
-    verdict.textContent = { true: "✓ same", false: "✗ different" }[same] ?? (pair.together ? "in one set" : "apart");
-  });
-  const details = card([
-    html("span", { class: "name" }, songs.map((song) => html("b", {}, nameOf(song)))),
-    html("span", { class: "measure" }, pair.probability !== null && html("b", {}, percent(pair.probability)), verdict),
-  ], (owner) => [
-    ...versionRows(owner, songs, [null, pair.alignment]),
-    html("div", { class: "controls" }, decisionButton(key, true, "Same song"), decisionButton(key, false, "Different songs")),
+  const [a, b] = pair.songs;
+  const verdict = quiet();
+  // Pressing one again takes the decision back.
+  const choice = (same, text) => button(text, () => decide(a, b, source.verdictOn(a.id, b.id) === same ? null : same));
+  const choices = [choice(true, "Same song"), choice(false, "Different songs")];
+  const names = pair.songs.map((song) => html("b", {}, nameOf(song)));
+  const summary = [
+    html(
+      "span",
+      { class: "name" },
+      names,
+      pair.namesakes && badge("one title, but the sound does not confirm it", "warning"),
+    ),
+    html("span", { class: "measure" }, isKnown(pair.probability) && html("b", {}, percent(pair.probability)), verdict),
+  ];
+  const details = card(summary, async (owner) => [
+    controls(choices),
+    versionRows(owner, pair.songs),
+    await evidenceTable(a, b),
   ]);
-  details.name = "review";
-  details.pairKey = key;
-  return details;
+  details.showVerdict = () => {
+    const same = source.verdictOn(a.id, b.id);
+    verdict.textContent = { true: "✓ same", false: "✗ different" }[same] ?? (pair.together ? "in one set" : "apart");
+    choices[0].setAttribute("aria-pressed", same === true);
+    choices[1].setAttribute("aria-pressed", same === false);
+  };
+  details.showVerdict();
+  return Object.assign(details, { name: "review", pair });
 }
 
-function onReviewKey(key, openCard) {
-  const cards = [...byId("pair-list").querySelectorAll("details")];
-  if (openCard && "sd".includes(key)) decide(openCard.pairKey, key === "s");
-  const step = { s: 1, d: 1, j: 1, k: -1 }[key];
-  const next = step && cards[openCard ? cards.indexOf(openCard) + step : 0];
-  if (!next) return;
-  if (openCard) openCard.open = false;
-  next.open = true;
-  next.sync();
-  next.querySelector("summary").focus();
-  next.scrollIntoView({ block: "nearest" });
-}
+export function reviewView() {
+  const seen = new Set();
+  // The server leaves decided pairs out, so a later page starts earlier than this list is long.
+  const ask = async ({ offset, limit }) => {
+    const found = await source.review({ offset: 0, limit: Math.min(1000, offset + limit) });
+    if (!offset) seen.clear();
+    const items = found.items.filter((pair) => !seen.has(JSON.stringify(pair.songs.map((song) => song.id))));
+    for (const pair of items) seen.add(JSON.stringify(pair.songs.map((song) => song.id)));
+    return { items, total: items.length ? found.total : offset };
+  };
+  const list = pagedList("pair-list", ask, (pairs) => pairs.map(pairCard));
+  const panel = downloadPanel();
+  const soundKeys = page.overview.has_audio && [", ", kbd("P"), " plays, ", kbd("X"), " switches version"];
+  const keys = remark(
+    "Keys: ",
+    kbd("S"),
+    " same, ",
+    kbd("D"),
+    " different, ",
+    kbd("J"),
+    " and ",
+    kbd("K"),
+    " move",
+    soundKeys,
+    ".",
+  );
 
-byId("pair-list").append(...content.review.map(pairCard));
-if (!content.review.length) byId("pair-list").append(html("p", {}, "No pair is in doubt."));
-else byId("pair-list").firstChild.open = true;
-byId("download").addEventListener("click", download);
-showDecisions();
+  async function refresh(isFresh) {
+    panel?.refresh();
+    if (!isFresh) return [...list.items.children].map((each) => each.showVerdict?.());
+    await list.reload(true);
+    if (list.count) list.items.firstChild.open = true;
+    else list.items.append(html("p", {}, "No pair is in doubt."));
+  }
+
+  async function onKey(key) {
+    const cards = [...list.items.querySelectorAll("details")];
+    const open = cards.find((each) => each.open);
+    const next = STEPS[key] && cards[open ? cards.indexOf(open) + STEPS[key] : 0];
+    if (next) next.open = true;
+    const deciding = open && (key === "s" || key === "d") && decide(...open.pair.songs, key === "s");
+    await Promise.all([deciding, next?.build()]);
+    next?.querySelector("summary").focus({ preventScroll: true });
+    next?.scrollIntoView({ block: "start" });
+  }
+  return { node: html("section", {}, keys, panel?.node, list), refresh, onKey };
+}

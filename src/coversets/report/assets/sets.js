@@ -1,87 +1,146 @@
-// The list of sets. It grows as it is scrolled, so that thousands stay light.
-const PAGE = 60;
-const REASONS = {
-  given: "you said so",
-  date: "it has the earliest date",
-  medoid: "it is the nearest to all the others",
-  closeness: "it has the shortest paths to the others",
-  betweenness: "most paths between the others pass through it",
-};
-const ORDERS = {
-  largest: (a, b) => b.size - a.size,
-  smallest: (a, b) => a.size - b.size,
-  surest: (a, b) => b.confidence - a.confidence,
-  doubtful: (a, b) => a.confidence - b.confidence,
-};
-const membersOf = (set) => set.songs.map((index) => content.songs[index]);
-const wordsOf = (songs) => searchable(songs.flatMap((song) => [song.id, song.title, song.artist, song.album]).join(" "));
-let listed = [];
-let shownCount = 0;
+// The list of sets, with its search, and one set's page.
+import { joinButton, originalButton, takeOutButton } from "./corrections.js";
+import { badge, card, controls, html, kbd, quiet, remark, show, svg } from "./elements.js";
+import { pagedList, searchField } from "./lists.js";
+import { content, page, source } from "./source.js";
+import { counted, isKnown, nameOf, number, percent, sizeOf, titleOf } from "./text.js";
+import { songLink, versionRows } from "./versions.js";
 
-function linkPicture(set, songs) {
-  const place = (index) => [Math.sin, Math.cos].map((wave, axis) => 24 + (axis ? -18 : 18) * wave((2 * Math.PI * index) / songs.length + 0.7 * (songs.length === 2)));
-  return svg("svg", { class: "links", viewBox: "0 0 48 48", "aria-hidden": true },
-    set.links.map(([from, to, strength]) => {
-      const [[x1, y1], [x2, y2]] = [place(from), place(to)];
-      return svg("line", { x1, y1, x2, y2, opacity: 0.1 + 0.7 * strength });
-    }),
-    songs.map((song, index) => {
-      const [cx, cy] = place(index);
-      return svg("circle", { cx, cy, r: songs.length > 12 ? 2.5 : 4.5, class: song.is_original && set.basis !== "tie" ? "original" : "" });
-    }));
+const ORDER_NAMES = {
+  news: "New and changed first",
+  largest: "Largest first",
+  smallest: "Smallest first",
+  surest: "Most confident first",
+  doubtful: "Least confident first",
+};
+const isChosen = (song) => song.is_original && song.original_basis !== "tie";
+
+function setPicture({ songs, confidence }) {
+  const shown = songs.slice(0, 6);
+  const angle = (index) => (2 * Math.PI * index) / shown.length + (shown.length === 2 ? 0.7 : 0);
+  const points = shown.map((_, index) => [24 + 17 * Math.sin(angle(index)), 24 - 17 * Math.cos(angle(index))]);
+  const lines = points.flatMap(([x1, y1], index) =>
+    points.slice(0, index).map(([x2, y2]) => svg("line", { x1, y1, x2, y2, opacity: 0.6 * (confidence ?? 0.7) })),
+  );
+  const dots = points.map(([cx, cy], index) =>
+    svg("circle", { cx, cy, r: 4.5, class: isChosen(shown[index]) ? "original" : "" }),
+  );
+  return svg("svg", { class: "links", viewBox: "0 0 48 48", "aria-hidden": true }, lines, dots);
+}
+
+export function songBadges(song) {
+  const odds =
+    isKnown(song.original_probability) && song.original_basis !== "given"
+      ? ` (${percent(song.original_probability)})`
+      : "";
+  return [
+    isChosen(song) && badge(`likely original${odds}: ${song.original_reason ?? song.original_basis}`, "original"),
+    isKnown(song.duplicate_of) && badge(`copy of ${song.duplicate_of}`),
+  ];
+}
+
+async function setBody(owner, id) {
+  const set = await source.set({ id, limit: 300 });
+  const isLeaving = (song) =>
+    !source.isLive &&
+    set.songs.filter((other) => source.verdictOn(song.id, other.id) === false).length > (set.size > 2 ? 1 : 0);
+  const badges = (song) => [
+    songBadges(song),
+    isKnown(song.confidence) && set.size > 2 && badge(`confidence ${percent(song.confidence)}`),
+    isLeaving(song) && badge("to be taken out", "warning"),
+  ];
+  const actions = (song) => [takeOutButton(song, set), originalButton(song)];
+  return [
+    versionRows(owner, set.songs, { badges, actions }),
+    set.size > set.songs.length && remark(`${counted(set.size - set.songs.length, "more song")}: see sets.csv.`),
+    set.songs[0].original_basis === "tie" && remark("No likely original: nothing tells the likeliest versions apart."),
+    controls(
+      joinButton(set.songs[0], "Join with another song or set…"),
+      page.overview.has_audio &&
+        quiet(kbd("X"), " switches version at the same point in the music, and ", kbd("P"), " plays or pauses."),
+    ),
+  ];
 }
 
 function setCard(set) {
-  const songs = membersOf(set);
-  const extras = (song, index) => [
-    song.is_original && set.basis !== "tie" && badge(`likely original: ${REASONS[set.basis]}`, "original"),
-    song.duplicate_of && badge(`copy of ${song.duplicate_of}`),
-    song.confidence !== undefined && set.size > 2 && badge(`confidence ${percent(song.confidence)}`),
-    index > 0 && content.command && decisionButton(pairKey(songs[0].id, song.id), false, "Not this song"),
+  const title = titleOf(set.songs[0]);
+  const others = new Set(set.songs.slice(0, 6).map((song) => song.artist || titleOf(song)));
+  others.delete(title);
+  const marks = [set.change && badge(set.change, "news"), set.flag && badge(set.flag, "warning")];
+  const facts = [`set ${set.id}`, isKnown(set.confidence) && percent(set.confidence)].filter(Boolean).join(" · ");
+  const summary = [
+    setPicture(set),
+    html("span", { class: "name" }, html("b", {}, title), quiet([...others].join(" · ")), marks),
+    html("span", { class: "measure" }, html("b", {}, sizeOf(set)), quiet(facts)),
   ];
-  const others = songs.map((song) => song.artist || titleOf(song)).filter((name) => name !== titleOf(songs[0]));
-  return card([
-    linkPicture(set, songs),
-    html("span", { class: "name" }, html("b", {}, titleOf(songs[0])), quiet([...new Set(others)].join(" · "))),
-    html("span", { class: "measure" },
-      html("b", {}, set.kind === "copies" ? `${number(set.size)} copies` : counted(set.size, "version")),
-      quiet([set.id && `set ${set.id}`, set.confidence !== null && percent(set.confidence)].filter(Boolean).join(" · "))),
-  ], (owner) => [
-    ...versionRows(owner, songs, set.alignments, extras),
-    set.size > songs.length && html("p", { class: "quiet" }, `${counted(set.size - songs.length, "more version")} are in sets.csv.`),
-    set.basis === "tie" && html("p", { class: "quiet" }, "No likely original: the versions tie, and no dates decide."),
-    content.audio && html("p", { class: "quiet" }, html("kbd", {}, "X"), " switches version at the same point in the music, and ", html("kbd", {}, "P"), " plays or pauses."),
-  ]);
+  const details = card(summary, (owner) => setBody(owner, set.id));
+  details.dataset.set = set.id;
+  return details;
 }
 
-function showMore() {
-  for (const set of listed.slice(shownCount, shownCount + PAGE)) {
-    if (set.kind === "copies" && listed[shownCount - 1]?.kind !== "copies") byId("set-list").append(html("h2", {}, "Copies of one recording"));
-    byId("set-list").append(setCard(set));
-    shownCount += 1;
+async function openedAsBefore(cards, before) {
+  const open = new Set(before.filter((each) => each.open).map((each) => each.dataset.set));
+  for (const each of cards.filter((each) => open.has(each.dataset.set))) {
+    await each.build();
+    each.open = true;
   }
-  byId("more").hidden = shownCount >= listed.length;
+  return cards;
 }
 
-function listSets() {
-  const words = searchable(byId("search").value).split(/\s+/).filter(Boolean);
-  const matches = (text) => words.every((word) => text.includes(word));
-  listed = content.sets.filter((set) => !words.length || matches((set.words ??= `set ${set.id} ${wordsOf(membersOf(set))}`)));
-  listed.sort((a, b) => (a.kind === "copies") - (b.kind === "copies") || ORDERS[byId("sort").value](a, b));
-  const lone = words.length ? content.lone.filter((index) => matches(wordsOf([content.songs[index]]))) : [];
-  const total = content.counts?.sets ?? content.sets.length;
-  byId("set-note").textContent = [
-    words.length ? `${counted(listed.length, "set matches", "sets match")}.` : !total && "No two songs were found to be one.",
-    lone.length && `In no set: ${lone.slice(0, 5).map((index) => nameOf(content.songs[index])).join("; ")}${lone.length > 5 ? "; and more" : ""}.`,
-    total > content.sets.length && `This page shows the largest and the most doubtful ${number(content.sets.length)} of ${number(total)} sets. All are in sets.csv.`,
-  ].filter(Boolean).join(" ");
-  byId("set-list").replaceChildren();
-  shownCount = 0;
-  showMore();
+async function elsewhere(query) {
+  const [lone, skipped] = await Promise.all([
+    source.songs({ query, lone: true, limit: 5 }),
+    source.skipped({ query, limit: 5 }),
+  ]);
+  const listed = (title, found, name) =>
+    found.total > 0 &&
+    remark(
+      title,
+      found.items.map((item, index) => [index > 0 && "; ", name(item)]),
+      found.total > 5 ? `; and ${number(found.total - 5)} more.` : ".",
+    );
+  return [
+    listed("In no set: ", lone, (song) => songLink(song, nameOf(song))),
+    listed("Skipped: ", skipped, (file) => `${file.path} (${file.reason})`),
+  ];
 }
 
-byId("search").addEventListener("input", listSets);
-byId("sort").addEventListener("change", listSets);
-byId("more").addEventListener("click", showMore);
-new IntersectionObserver(([entry]) => entry.isIntersecting && showMore(), { rootMargin: "800px" }).observe(byId("more"));
-listSets();
+export function setsView() {
+  const note = html("div", { id: "set-note", role: "status" });
+  const field = searchField("Search titles, artists and files", () => refresh(true));
+  const options = Object.entries(ORDER_NAMES).map(([value, name]) => html("option", { value }, name));
+  const order = html("select", { "aria-label": "Sort the sets", change: () => refresh(true) }, options);
+  const ask = (part) => source.sets({ query: field.value, order: order.value, ...part });
+  const list = pagedList("set-list", ask, (sets, before) => openedAsBefore(sets.map(setCard), before));
+
+  async function refresh(isFresh) {
+    const query = field.value;
+    const [, others] = await Promise.all([list.reload(isFresh), query.trim() && elsewhere(query)]);
+    if (query !== field.value) return;
+    const total = page.overview.counts.sets;
+    const cut = content && total > content.sets.length;
+    show(
+      note,
+      query.trim()
+        ? remark(`${counted(list.total, "set matches", "sets match")}.`)
+        : !total && remark("No two songs were found to be one."),
+      others,
+      cut &&
+        remark(
+          `This page shows the largest and the most doubtful ${number(content.sets.length)} of ${number(total)} sets. coversets serve shows all.`,
+        ),
+    );
+  }
+  return { node: html("section", {}, html("div", { class: "tools" }, field, order), note, list), refresh };
+}
+
+export function setView(id) {
+  const node = html("section", {});
+  async function refresh() {
+    const details = setCard(await source.set({ id }));
+    await details.build();
+    details.open = true;
+    show(node, details);
+  }
+  return { node, refresh };
+}

@@ -1,0 +1,1 @@
+"""`serve`: one library's page and JSON API, for this computer alone."""
