@@ -5,7 +5,7 @@ from importlib import import_module
 
 NAMES = [
     "commands", "methods", "readers", "writers", "essentia", "audio", "wild", "clues", "passages",
-    "links", "library", "scale",
+    "serve", "links", "library", "scale",
     "embeddings", "matrix", "cluster",
 ]  # fmt: skip
 

@@ -17,10 +17,16 @@ def main(quick):
         "worker_dashboard_address": "127.0.0.1:0",
     }
     with tempfile.TemporaryDirectory() as folder:
-        local = run_coversets("find", covers80_audio(), "-o", Path(folder, "local"), "--jobs", 2).seconds
+        local = run_coversets("find", covers80_audio(), "-o", Path(folder, "local"), "--jobs", 2, "--no-tags").seconds
         with LocalCluster(**options) as cluster:
             remote = run_coversets(
-                "find", covers80_audio(), "-o", Path(folder, "remote"), "--cluster", cluster.scheduler_address
+                "find",
+                covers80_audio(),
+                "-o",
+                Path(folder, "remote"),
+                "--no-tags",
+                "--cluster",
+                cluster.scheduler_address,
             ).seconds
     print_table(
         ["Two local cores, s", "Two Dask workers, s", "Ratio"],

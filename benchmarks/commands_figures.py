@@ -88,9 +88,14 @@ def on_audio(folder, scale):
     *paths, query = sorted(covers80_audio().iterdir())[: 2 * scale + 1]
     (listed := folder / "songs.txt").write_text("\n".join(map(str, paths)))
     baseline = "Essentia", partial(essentia, paths)
-    yield Job("`find`, 2 recordings", ["find", listed, "-o", FRESH], partial(coversets.find, listed), *baseline)
+    yield Job(
+        "`find`, 2 recordings",
+        ["find", listed, "-o", FRESH, "--no-tags"],
+        partial(coversets.find, listed, tags=False),
+        *baseline,
+    )
     yield Job("`mirex`, the same", ["mirex", listed, listed, FRESH, folder / "mirex.txt"], None, *baseline)
-    coversets.find(listed, output=(library := folder / "audio"))
+    coversets.find(listed, tags=False, output=(library := folder / "audio"))
     baseline = "Essentia", partial(essentia, [query], list(map(essentia_peer.features, paths)))
     arguments, call = ["search", query, "--in", library], partial(coversets.search, query, library)
     yield Job("`search`, one among them", arguments, call, *baseline)

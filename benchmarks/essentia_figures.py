@@ -32,8 +32,8 @@ def main(quick):
         name = "Essentia, from one pair in 40" if quick else "Essentia"
         rows = [[name, f"{seconds:.0f}", 1, round(peer.mebibytes), peer_map, None]]
         for index, (name, options) in enumerate(SCORERS.items()):
-            run_coversets("find", *paths[:8], "-o", Path(scratch, f"warm{index}"), *options)
-            run = run_coversets("find", folder, "-o", result := Path(scratch, str(index)), *options)
+            run_coversets("find", *paths[:8], "--no-tags", "-o", Path(scratch, f"warm{index}"), *options)
+            run = run_coversets("find", folder, "--no-tags", "-o", result := Path(scratch, str(index)), *options)
             measures = coversets.evaluate(result, labels)
             rows.append(
                 [
@@ -46,7 +46,7 @@ def main(quick):
                 ]
             )
         again, quiet = (
-            run_coversets("find", folder, "-o", Path(scratch, name), *options)
+            run_coversets("find", folder, "--no-tags", "-o", Path(scratch, name), *options)
             for name, options in (("0", []), ("quiet", ["--no-report"]))
         )
         for name, run in (("default, `--no-report`", quiet), ("default, again with nothing changed", again)):

@@ -12,6 +12,7 @@ import coversets
 from benchmarks.measure import best_of, data_folder, print_table
 from benchmarks.real_sets import Labelled, derived_sets, labels_of, real_sets
 from benchmarks.samples import paper_works
+from coversets.evaluation.faults import calibration
 from coversets.experiments.generators import SETUPS, Setup, clustered_embeddings, draw_works, noisy_distances
 
 PLOT = Path(__file__).parent.parent / "docs/calibration.png"
@@ -115,13 +116,10 @@ def lone_share(labelled, trials=50):
 def plot_calibration():
     figure = Figure(figsize=(9, 4.2), layout="constrained")
     axes = figure.subplots(1, 2)
-    edges = [0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1.01]
     for labelled in real_sets():
         result = coversets.find(labelled.values, **labelled.options)
         for plot, (stated, right) in zip(axes, beliefs(result, labelled.works), strict=True):
-            bins = [np.digitize(stated, edges) == index for index in range(len(edges))]
-            points = [(stated[inside].mean(), right[inside].mean()) for inside in bins if inside.sum() >= 10]
-            plot.plot(*zip(*points, strict=True), "o-", markersize=4, label=labelled.name)
+            plot.plot(*calibration(stated, right).T, "o-", markersize=4, label=labelled.name)
     for plot, name in zip(axes, ("Probability of a match", "Confidence of a song"), strict=True):
         plot.plot([0, 1], [0, 1], color="grey", linestyle=":")
         plot.set(xlabel=name, ylabel="Share that is right")

@@ -6,6 +6,8 @@ import numpy as np
 
 import coversets
 from benchmarks.jobs import FRESH, Job, print_jobs
+from benchmarks.measure import print_table
+from benchmarks.real_sets import real_sets
 from benchmarks.samples import paper_matrix
 from coversets.api.methods import METHODS
 
@@ -19,5 +21,16 @@ def jobs(folder, scale):
         yield Job(f"`{name}`", arguments, call, "`eigh`", partial(np.linalg.eigh, distances))
 
 
+def on_real_sets(methods):
+    for each in real_sets():
+        results = (coversets.find(each.values, method=method, **each.options) for method in methods)
+        found = [coversets.evaluate(result, each.works) for result in results]
+        alone = coversets.evaluate(np.arange(len(each.works)), each.works)["f"]
+        pairs = [(found[0]["input_map"], alone), *((measures["map"], measures["f"]) for measures in found)]
+        yield [each.name, *("{:.3f}, {:.3f}".format(*pair) for pair in pairs)]
+
+
 def main(quick):
+    methods = ["scn", "spectral", "kmedoids", "upgma"]
+    print_table(["MAP and F", "Doing nothing", *methods], on_real_sets(methods))
     print_jobs(jobs, quick)

@@ -125,7 +125,7 @@ def audio(folder, scale):
     sound = np.resize(read(min(covers80_audio().iterdir())), 60 * scale * RATE).repeat(4)
     for suffix in ("mp3", "flac", "m4a", "wav"):
         write_audio(path := folder / f"song.{suffix}", sound, rate=4 * RATE)
-        arguments, call = ["find", path, "-o", FRESH, "--no-report"], partial(coversets.chroma, path)
+        arguments, call = ["find", path, "-o", FRESH, "--no-report", "--no-tags"], partial(coversets.chroma, path)
         yield Job(f"A minute of `.{suffix}` to chroma", arguments, call, "PyAV decoding", partial(decode, path))
 
 

@@ -34,6 +34,11 @@ def labelled(ids):
     )
 
 
+def cache_of(result):
+    digests = result.outcome.sources["digest"].to_list()
+    return FeatureCache(result.store, result.outcome.run.reading.feature, digests, SCORERS["auto"])
+
+
 def processor_seconds(call):
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     call()
@@ -84,10 +89,11 @@ def main(quick):
     folder = folder_from("WILD", "the wild library")
     with tempfile.TemporaryDirectory() as scratch:
         run_coversets("demo", "-o", Path(scratch, "warm"))
-        ours = processor_seconds(lambda: run_coversets("find", folder, "-o", Path(scratch, "out"), "--top", 100))
+        ours = processor_seconds(
+            lambda: run_coversets("find", folder, "-o", Path(scratch, "out"), "--top", 100, "--no-tags")
+        )
         result = coversets.Library(Path(scratch, "out")).result()
-        table, digests = labelled(result.songs["id"]), result.outcome.sources["digest"].to_list()
-        cache = FeatureCache(result.store, result.outcome.run.reading.feature, digests, SCORERS["auto"])
+        table, cache = labelled(result.songs["id"]), cache_of(result)
         print_table(
             ["Half", "Recall of songs", "MAP of songs", "False sets", "In the shortlist's top 0.3 %"],
             accuracy(result, table, cache),

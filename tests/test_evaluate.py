@@ -49,7 +49,9 @@ def test_a_saved_result_scores_as_in_pytrec_eval_and_as_in_python(tmp_path):
         str(q): {str(m): -row[m] for m in [m for m in np.argsort(row) if m != q][:4]} for q, row in enumerate(distances)
     }
     assert measures["input_map"] == pytest.approx(trec_means(own, works)["map"])
-    assert measures == pytest.approx(coversets.evaluate(result, works, top=4))
+    in_python = coversets.evaluate(result, works, top=4)
+    assert measures.pop("map_interval") == pytest.approx(in_python.pop("map_interval"))
+    assert measures == pytest.approx(in_python)
     assert measures["depth"] == 4 and "A set has 6 songs" in outcome.err
 
 

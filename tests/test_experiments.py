@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -39,8 +41,16 @@ def test_setups_scale_to_a_real_collection():
 
 def test_the_2009_table_reproduces():
     rows = pl.DataFrame(json.loads(run_cli("reproduce", "2009-table2", "--trials", 2, "--json").out))
-    compared = rows.filter(pl.col("setup").is_in(["2.1", "2.2"])).drop_nulls("paper")
-    assert len(compared) == 16 and (compared["value"] > compared["paper"] - 0.06).all()
+    without_lone = rows.filter(pl.col("setup") < "2.3").drop_nulls("paper")
+    gaps = without_lone.select("method", gap=pl.col("value") - pl.col("paper"))
+    assert len(gaps) == 16 and (gaps["gap"] > -0.06).all()
+    assert (gaps.filter(pl.col("method").is_in(["complete", "upgma", "wpgma"]))["gap"] < 0.06).all()
+    manual = (Path(__file__).parent.parent / "docs/papers.md").read_text(encoding="utf-8").split("### 2009, Table 2")[1]
+    assert len(rows) == 40
+    for method, setup, value in rows.select("method", "setup", "value").rows():
+        cells = re.findall(r"([\d.]+) ±([\d.]+)", re.search(rf"^\| {method} .*", manual, re.MULTILINE)[0])
+        mean, spread = map(float, cells[int(setup[-1]) - 1])
+        assert value == pytest.approx(mean, abs=3 * spread), (method, setup)
     assert set(rows.sort("value").group_by("setup").last()["method"]) == {"auto"}
 
 
@@ -56,7 +66,8 @@ def test_experiments_run_on_a_named_collection(tmp_path, name):
     options = "--input", tmp_path / "in.npy", "--labels", tmp_path / "labels.csv", "--jobs", 1
     outcome = run_cli("reproduce", name, "--trials", 1, "-o", tmp_path, *options)
     assert (outcome.status, outcome.err) == (0, "") and outcome.out.startswith(name)
-    assert np.isfinite([row["value"] for row in json.loads((tmp_path / f"{name}.json").read_text())]).all()
+    values = [row["value"] for row in json.loads((tmp_path / f"{name}.json").read_text())]
+    assert len(set(values)) > 1 and np.isfinite(values).all()
     assert (tmp_path / f"{name}.png").exists() == ("figure" in name)
 
 

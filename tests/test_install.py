@@ -139,6 +139,8 @@ EXTRAS_OF_FILES = {
     "src/coversets/runtime/replicas.py": ["cluster"],
     "src/coversets/neighbours/search.py": ["faiss"],
     "src/coversets/experiments/figures.py": ["plot"],
+    "src/coversets/api/plots.py": ["plot"],
+    "src/coversets/estimator.py": ["sklearn"],
     "src/coversets/words/*.py": ["words"],
     "src/**/*.py": [],
     "tests/**/*.py": ["test"],

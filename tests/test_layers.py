@@ -9,7 +9,7 @@ STEPS = {
     "inputs", "audio", "tags", "words", "matching", "neighbours", "linking", "methods", "originals",
     "evaluation", "outputs", "report",
 }  # fmt: skip
-ABOVE_STEPS = ["library", "api", "experiments", "server", "cli", "__main__", "__init__"]
+ABOVE_STEPS = ["library", "api", "estimator", "experiments", "server", "cli", "__main__", "__init__"]
 # The papers' methods borrow thresholds from the link model.
 # The report is an output, and originals read the tags.
 BETWEEN_STEPS = {("methods", "linking"), ("report", "outputs"), ("originals", "tags")}

@@ -330,10 +330,11 @@ def test_a_library_of_embeddings_is_searched_and_grows(tmp_path, monkeypatch, wh
     assert (found["match"].to_numpy()[:500] == np.arange(700, 1200)).all()
     assert found["same_song"][:500].mean() > 0.95 and found["same_song"][500:].mean() < 0.01
 
-    searched = []
-    monkeypatch.setattr(embeddings, "nearest_rows", lambda *arguments: searched.append(arguments))
+    made, make = [], embeddings.EmbeddingScores.of
+    monkeypatch.setattr(embeddings.EmbeddingScores, "of", lambda *arguments: made.append(1) or make(*arguments))
     grown = coversets.find(vectors[::-1], output=tmp_path)
-    assert partition(grown.labels[::-1]) == partition(works) and not searched
+    assert partition(grown.labels[::-1]) == partition(works)
+    assert bool(made) == (len(works) <= whole_rows)  # Only a large library keeps its lists.
     assert grown.songs["set"].reverse()[:300].equals(first.songs["set"][:300])
     with pytest.raises(coversets.InputError, match="47 values each"):
         coversets.search(np.ones((2, 47)), tmp_path)

@@ -169,14 +169,25 @@ def test_the_three_forms_of_scn_follow_their_equations():
     root = np.linalg.inv(np.sqrt(degrees))
     values, vectors = np.linalg.eigh(root @ similarity @ root)
     green = sum(
-        value * np.outer(vector, vector) for value, vector in zip(values[:-1], vectors.T, strict=False) if value > 0
+        max(0, value - np.median(values)) * np.outer(vector, vector)
+        for value, vector in zip(values[:-1], vectors.T, strict=False)
     )
     spectrum = spectrum_of(distances)
     np.testing.assert_allclose(connectivity(spectrum), green, atol=1e-10)
+    whole = root @ similarity @ root - np.outer(vectors[:, -1], vectors[:, -1])
+    np.testing.assert_allclose(connectivity(spectrum, dimensions=20), whole, atol=1e-10)
     np.testing.assert_allclose(connectivity(spectrum, "spca"), degrees @ green @ degrees, atol=1e-9)
     np.testing.assert_allclose(connectivity(spectrum, "projection", 4), vectors[:, -4:] @ vectors[:, -4:].T, atol=1e-10)
     best = coversets.find(distances, method="scn").ranking(1)["match"]
     assert best.to_list() == (green - np.eye(20)).argmax(axis=1).tolist()
+
+
+def test_scn_gains_on_nearly_flat_scores_with_hubs():
+    random, works = np.random.default_rng(0), np.repeat(np.arange(80), 2)
+    hubs, noise = random.normal(0, 0.01, 160), np.triu(random.normal(0, 0.005, (160, 160)), 1)
+    distances = (1 - 0.015 * (works[:, None] == works) + hubs[:, None] + hubs + noise + noise.T) * (1 - np.eye(160))
+    measures = coversets.evaluate(coversets.find(distances, kind="distance", method="scn"), works)
+    assert measures["map"] > measures["input_map"] + 0.1
 
 
 def test_the_ranking_follows_the_papers_rule():
@@ -223,7 +234,8 @@ def test_tuned_options_give_the_stated_value_and_carry_over(tmp_path, method):
     options = run_cli("tune", matrix, "--labels", labels, "--method", method).out.splitlines()[-1].split()
     run_cli("find", matrix, "-o", tmp_path / "out", *options)
     assert coversets.evaluate(tmp_path / "out", labels)["f"] == pytest.approx(tuning["value"])
-    assert tuning["value"] >= tuning["untuned"]
+    untuned = coversets.evaluate(coversets.find(matrix, method=method), labels)["f"]
+    assert tuning["untuned"] == pytest.approx(untuned) and tuning["value"] > untuned
     other, other_works = planted(60, 4, 60, 0.22, seed=1)
     carried = coversets.find(2 - other, method=method, **tuning["parameters"])
     assert set_measures(carried.labels, other_works)["f"] > tuning["value"] - 0.08
@@ -233,3 +245,15 @@ def test_tuned_options_give_the_stated_value_and_carry_over(tmp_path, method):
 def test_each_scorer_ranks_covers_first(music, scorer):
     result = coversets.find(music, scorer=scorer)
     assert coversets.evaluate(result, [work_of(name) for name in result.ids])["input_map"] > 0.9
+
+
+def test_tuning_sees_its_split_only():
+    """On a line, one split's covers lie 1 apart with strangers at 3, and the other's covers lie 5 apart."""
+    places = np.array([0, 1, 4, 5, 100, 105, 120, 125])
+    labels = pl.DataFrame({"id": range(8), "work": list("aabbccdd"), "split": ["near"] * 4 + ["far"] * 4})
+    options = {"method": "single", "kind": "distance", "cut": "largest"}
+    near, far = (
+        coversets.tune(np.abs(places[:, None] - places), labels, split=split, **options) for split in ("near", "far")
+    )
+    assert 1 <= near.parameters["threshold"] < 3 and 5 <= far.parameters["threshold"] < 15
+    assert (near.value, far.value) == (1, 1) and near.held_out == far.held_out == pytest.approx(2 / 3)

@@ -184,8 +184,9 @@ def test_listening_correcting_and_asking_in_a_browser(name, out, found):
         tab("Identify a file")
         page.locator("input[type=file]").set_input_files(found / "clip.mp3")
         expect(page.locator("#answer h2")).to_have_text(f"clip.mp3 is an excerpt of {TRAP}", timeout=60_000)
-        page.get_by_role("button", name="This at 0:").first.click()
-        assert playing(page, ALAC) == pytest.approx(21, abs=2.5)
+        page.get_by_role("button", name="This at").first.click()
+        place = playing(page, ALAC)
+        assert min(abs(place - 21), abs(place - 79.5)) < 2.5  # The clip's very samples come again 58.5 seconds on.
 
 
 def test_the_table_and_playlists_are_for_people(found, tmp_path):

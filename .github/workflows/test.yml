@@ -55,4 +55,4 @@ jobs:
       - run: python -m pip install -e ".[test,lint]"
       - run: pytest -q -rs
       - if: runner.os == 'Linux'
-        run: ruff check . && ruff format --check . && mypy
+        run: ruff check . && ruff format --check . && mypy && npx --yes @biomejs/biome@2.6.12 ci

@@ -2,12 +2,17 @@ from .api.chroma import chroma as chroma
 from .api.compare import Comparison as Comparison
 from .api.compare import compare as compare
 from .api.evaluate import evaluate as evaluate
+from .api.evaluate import query_measures as query_measures
 from .api.export import export as export
 from .api.find import find as find
 from .api.library import Library as Library
 from .api.library import explain as explain
 from .api.library import search as search
 from .api.library import setlist as setlist
+from .api.plots import plot_alignment as plot_alignment
+from .api.plots import plot_calibration as plot_calibration
+from .api.plots import plot_precision_recall as plot_precision_recall
+from .api.plots import plot_set as plot_set
 from .api.result import CoverSet as CoverSet
 from .api.result import Result as Result
 from .api.tune import tune as tune

@@ -1,55 +1,29 @@
 """`evaluate`: a run's ranking and sets against known works."""
 
-from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
 
-from coversets.api.library import Library
-from coversets.api.result import Result
-from coversets.core.defaults import TOP, checked_top
+from coversets.api.run_parts import RunParts, parts_of
 from coversets.core.errors import InputError, OptionError
-from coversets.core.layout import LABELS, LIBRARY, REPORT, SETS
-from coversets.core.ranking import Ranked, input_order, ranked_blocks
-from coversets.core.scores import ListScores, Scores
+from coversets.core.layout import LABELS, REPORT
 from coversets.evaluation.faults import precision_recall, wrong_sets
 from coversets.evaluation.originals import original_hits
-from coversets.evaluation.ranking import Lists, full_lists, ranking_measures
+from coversets.evaluation.ranking import Queries, ranking_measures, scored_queries
 from coversets.evaluation.sets import set_measures
-from coversets.inputs.labels.works import labels_for, original_flags
-from coversets.inputs.loaded import Recordings
-from coversets.inputs.results import SavedResult, read_result, read_run
-from coversets.inputs.sources import load, paths_in
+from coversets.evaluation.uncertainty import mean_interval, paired_p_value
+from coversets.inputs.labels.ids import locate
+from coversets.inputs.labels.works import in_split, labels_for, original_flags
+from coversets.inputs.results import SavedResult, read_result
 from coversets.inputs.tables.parquet import read_parquet
 from coversets.inputs.tables.roles import Roles
-from coversets.library.admission import Scoring, collect
-from coversets.outputs.files import staged, write_parquet
+from coversets.outputs.files import guarded_frame, staged, write_csv, write_parquet
 from coversets.report.model import Evaluation, Fault
 from coversets.report.page import read_page, write_page
-from coversets.runtime.progress import log, step
-
-_ROWS_AT_ONCE = 1 << 20
-
-
-class _Parts(NamedTuple):
-    ids: pl.Series
-    lists: Iterable[Lists]
-    sets: np.ndarray | None = None
-    chosen: np.ndarray | None = None  # The likely originals.
-    input_lists: Iterable[Lists] | None = None
-    asked: np.ndarray | None = None  # The songs that have a list, where the input was lists.
-    saved: SavedResult | None = None
-    also: dict[str, Iterable[Lists]] | None = None  # Further systems' own lists.
-    used_tags: bool = False
-    used_words: bool = False
-
-
-def full_depth(size: int) -> int:
-    """The whole ranking, where that is affordable."""
-    return size if size <= 5_000 else 100
+from coversets.runtime.progress import log
 
 
 def evaluate(
@@ -63,13 +37,16 @@ def evaluate(
     partial: bool = False,
     split: str | None = None,
     report: bool = False,
+    against: Any = None,
+    queries: str | PathLike[str] | None = None,
 ) -> dict[str, Any]:
     """Score a run. A measure that does not apply is None.
 
     Parameters
     ----------
     run
-        A `Result`, a result folder, or scores in any form that `find` takes. Scores alone have no sets.
+        A `Result`, a result folder, scores in any form that `find` takes, or cluster labels: a flat array, or a table
+        of `id, cluster`. Scores alone have no sets, and labels no ranking.
     labels
         Each song's work: a sequence in row order, a mapping from id, or a file or table of `id, work`.
     top
@@ -82,6 +59,10 @@ def evaluate(
         Use only the queries that have this value in the labels' `split` column. Sets are scored whole.
     report
         Add the scores, the wrong sets and a precision-recall curve to a result folder's report.
+    against
+        Another run of the same songs. `map_difference` is by how much this one is better, and `p_value` tests that.
+    queries
+        A new CSV file for each query's values, as `query_measures` gives them.
 
     Examples
     --------
@@ -89,35 +70,94 @@ def evaluate(
     >>> evaluate(distances, ["a", "a", "b"], kind="distance")["map"]
     0.75
     """
-    parts = _parts(run, top, {"kind": kind, "ids": ids, "columns": columns})
+    if queries is not None and Path(queries).exists():
+        raise OptionError(f"{queries}: exists already: choose a new name")
+    parts = parts_of(run, top, options := {"kind": kind, "ids": ids, "columns": columns})
     if report and parts.saved is None:
         raise OptionError("scores can be added to the report of a result folder only")
     table = labels_for(parts.ids, labels, partial=partial)
-    works, truth = table["work"].to_numpy(), original_flags(table)
-    queries = None if split is None else _queries_in(table, split)
-    queries = queries if parts.asked is None else parts.asked if queries is None else queries & parts.asked
-    measures = {"songs": len(works), **ranking_measures(parts.lists, works, queries)}
-    measures |= {"used_tags": parts.used_tags, "used_words": parts.used_words}
-    if (largest := int(np.bincount(works).max())) - 1 > measures["depth"]:
+    works, asked = table["work"].to_numpy(), _asked(parts, table, split)
+    scored = scored_queries(parts.lists or [], works, asked)
+    measures = {"songs": len(works), **scored.means(), "used_tags": parts.used_tags, "used_words": parts.used_words}
+    measures["map_interval"] = mean_interval(scored.values["average_precision"], scored.values["work"])
+    if parts.lists is not None and (largest := int(np.bincount(works).max())) - 1 > measures["depth"]:
         log.warning(
             f"A set has {largest} songs, but the lists stop at {measures['depth']}, which lowers MAP: raise --top."
         )
-    if parts.sets is None:
-        return (
-            measures
-            | {"input_map": measures["map"], "also_map": None, "originals": None}
-            | dict.fromkeys(set_measures(works, works))
-        )
-    measures["input_map"] = parts.input_lists and ranking_measures(parts.input_lists, works, queries)["map"]
-    also = {name: ranking_measures(lists, works, queries)["map"] for name, lists in (parts.also or {}).items()}
-    measures["also_map"] = also or None
-    measures["originals"] = (
-        None if truth is None or parts.chosen is None else original_hits(parts.sets, parts.chosen, truth)
-    )
-    measures |= set_measures(parts.sets, works)
+    measures |= _beside_the_ranking(parts, table, asked, measures["map"])
+    if against is not None:
+        measures |= _difference(scored, parts, parts_of(against, top, options), table, split)
+    if queries is not None:
+        with staged(Path(queries).parent) as stage:
+            write_csv(stage / Path(queries).name, [guarded_frame(_query_table(scored, parts, table))])
     if report and parts.saved is not None:
         _add_to_report(parts.saved, table, measures)
     return measures
+
+
+def query_measures(
+    run: Any, labels: Any, *, top: int | None = None, kind: str | None = None, ids: Any = None,
+    columns: str | Roles | None = None, partial: bool = False, split: str | None = None,
+) -> pl.DataFrame:  # fmt: skip
+    """A row per query that has a cover: `id, work, covers, average_precision, reciprocal_rank, first_rank, top10`.
+
+    The arguments are as for `evaluate`.
+    """
+    parts = parts_of(run, top, {"kind": kind, "ids": ids, "columns": columns})
+    table = labels_for(parts.ids, labels, partial=partial)
+    scored = scored_queries(parts.lists or [], table["work"].to_numpy(), _asked(parts, table, split))
+    return _query_table(scored, parts, table)
+
+
+def _query_table(scored: Queries, parts: RunParts, labels: pl.DataFrame) -> pl.DataFrame:
+    songs = scored.values["song"]
+    return pl.DataFrame({"id": parts.ids[songs]} | scored.values | {"work": labels["name"][songs]}).drop("song")
+
+
+def _asked(parts: RunParts, labels: pl.DataFrame, split: str | None) -> np.ndarray:
+    has_list = np.full(len(labels), parts.lists is not None) if parts.asked is None else parts.asked
+    return has_list & in_split(labels, split)
+
+
+def _difference(ours: Queries, parts: RunParts, other: RunParts, labels: pl.DataFrame, split: str | None) -> dict:
+    """Over the queries that both runs have."""
+    if parts.lists is None or other.lists is None:
+        raise InputError("the paired test needs two rankings, and cluster labels are none")
+    rows = _rows_among(parts.ids, other.ids)
+    theirs = scored_queries(other.lists, labels["work"].to_numpy()[rows], _asked(other, labels[rows], split))
+    depths = ours.counts["depth"], theirs.counts["depth"]
+    if min(depths) < 0.9 * max(depths):
+        log.warning(f"The runs are ranked to depths {depths[0]} and {depths[1]}, which favours the deeper.")
+    _, here, there = np.intersect1d(ours.values["song"], rows[theirs.values["song"]], True, return_indices=True)
+    if not len(here):
+        return {"map_difference": None, "p_value": None}
+    gains = ours.values["average_precision"][here] - theirs.values["average_precision"][there]
+    return {"map_difference": float(gains.mean()), "p_value": paired_p_value(gains, ours.values["work"][here])}
+
+
+def _rows_among(ids: pl.Series, others: pl.Series) -> np.ndarray:
+    """Where the other run's songs are in this one. Bare rows go in order."""
+    ids, others, in_order = ids.cast(pl.String), others.cast(pl.String), np.arange(len(ids))
+    rows = locate(ids, others)
+    if (rows < 0).any() and any(each.equals(pl.Series(in_order).cast(pl.String)) for each in (ids, others)):
+        rows = np.arange(len(others))
+    if not np.array_equal(np.sort(rows), in_order):
+        absent = f", and only the other has {others[int(rows.argmin())]!r}" if rows.min() < 0 else ""
+        raise InputError(f"two runs need the same songs: these have {len(ids):,} and {len(others):,}{absent}")
+    return rows
+
+
+def _beside_the_ranking(parts: RunParts, labels: pl.DataFrame, asked: np.ndarray, own_map: float | None) -> dict:
+    """The measures of the sets, of the originals, and of the systems that the run was made from."""
+    works, truth = labels["work"].to_numpy(), original_flags(labels)
+    if parts.sets is None:
+        return {"input_map": own_map, "also_map": None, "originals": None} | dict.fromkeys(set_measures(works, works))
+    also = {name: ranking_measures(lists, works, asked)["map"] for name, lists in (parts.also or {}).items()}
+    return {
+        "input_map": parts.input_lists and ranking_measures(parts.input_lists, works, asked)["map"],
+        "also_map": also or None,
+        "originals": None if truth is None or parts.chosen is None else original_hits(parts.sets, parts.chosen, truth),
+    } | set_measures(parts.sets, works)
 
 
 def _add_to_report(saved: SavedResult, labels: pl.DataFrame, measures: dict[str, Any]) -> None:
@@ -147,75 +187,3 @@ def _evaluation(saved: SavedResult, labels: pl.DataFrame, measures: dict[str, An
     return Evaluation(
         measures=measures, curve=curve, faults=cast(list[Fault], faults), fault_count=count, unlabelled=unlabelled
     )
-
-
-def _queries_in(labels: pl.DataFrame, split: str) -> np.ndarray:
-    if "split" not in labels or split not in labels["split"]:
-        raise InputError(f"the labels have no `split` column with the value {split!r}")
-    return (labels["split"] == split).fill_null(False).to_numpy()
-
-
-def _parts(run: Any, top: int | None, options: dict[str, Any]) -> _Parts:
-    if isinstance(run, Result):
-        scores = run.collection.scores
-        depth = full_depth(scores.size) if top is None else checked_top(top)
-        ours = as_lists(ranked_blocks(scores, run.grouping, depth))
-        theirs = _own_lists(run.input_scores(), depth)
-        chosen, also = run.songs["is_original"].to_numpy(), _further_lists(run, depth)
-        parts = _Parts(run.collection.songs["id"], ours, run.labels, chosen, theirs, _asked(scores), also=also)
-        return parts._replace(used_tags=run.outcome.run.tags, used_words=run.outcome.run.words is not None)
-    if len(paths := paths_in(run)) == 1 and (paths[0] / SETS).is_file():
-        with step("Reading the result"):
-            saved = read_result(paths[0])
-        own, chosen = saved.input_ranking(), (saved.songs["is_original"] == "1").fill_null(False).to_numpy()
-        parts = _Parts(saved.songs["id"], _in_order(saved.ranking), saved.labels, chosen, saved=saved)
-        facts = read_run(saved.folder)
-        parts = parts._replace(used_tags=bool(facts.get("tags")), used_words=bool(facts.get("words")))
-        if (own is None or facts.get("also")) and (result := _result_in_library(saved, facts)):
-            depth = facts.get("top", TOP)
-            parts = parts._replace(
-                input_lists=_own_lists(result.input_scores(), depth), also=_further_lists(result, depth)
-            )
-        if own is None:
-            return parts
-        return parts._replace(input_lists=_in_order(own), asked=np.bincount(own["query"], minlength=len(chosen)) > 0)
-    loaded = load(run, **options)
-    if isinstance(loaded, Recordings):
-        raise InputError(f"{run}: holds recordings, not a result or scores: run `coversets find` on it first")
-    collection = collect(loaded, Scoring(metric="cosine"))
-    return _Parts(collection.songs["id"], full_lists(collection.scores), asked=_asked(collection.scores))
-
-
-def _own_lists(scores: Scores, depth: int) -> Iterable[Lists]:
-    is_full = depth >= scores.size - 1
-    return full_lists(scores) if is_full else as_lists(ranked_blocks(scores, input_order(scores.size), depth))
-
-
-def _further_lists(result: Result, depth: int) -> dict[str, Iterable[Lists]]:
-    size = len(result.songs)
-    return {system.name: _own_lists(ListScores(system.lists(size, depth)), depth) for system in result.outcome.also}
-
-
-def _result_in_library(saved: SavedResult, facts: dict[str, Any]) -> Result | None:
-    """The library's result, if it is the one that the folder's files show. It has the lists that those lack."""
-    if not (saved.folder / LIBRARY).exists():
-        return None
-    with Library(saved.folder) as library:
-        result = library.result()
-    token = result.outcome.run.token
-    is_same = facts.get("run", token) == token and result.songs["id"].cast(pl.String).equals(saved.songs["id"])
-    return result if is_same else None
-
-
-def _asked(scores: Scores) -> np.ndarray | None:
-    return None if scores.complete else scores.nearest(1).lengths > 0
-
-
-def _in_order(table: pl.DataFrame) -> Iterator[Lists]:
-    queries, matches = table["query"].to_numpy(), table["match"].to_numpy()
-    edges = np.unique(np.r_[queries.searchsorted(queries[::_ROWS_AT_ONCE]), len(queries)])
-    return ((queries[start:stop], matches[start:stop], np.arange(stop - start)) for start, stop in pairwise(edges))
-
-
-def as_lists(blocks: Iterable[Ranked]) -> Iterable[Lists]:
-    return ((block.query, block.match, block.rank) for block in blocks)

@@ -23,6 +23,9 @@ def tune(
     metric: options.Metric = "auto",
     scorer: options.Scorer = "auto",
     partial: options.Partial = False,
+    split: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Tune on the songs with this value in the labels' split column.")
+    ] = None,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
@@ -30,10 +33,12 @@ def tune(
     fixed: dict[str, Any] = options.method_parameters(method, param)
     tuning = coversets.tune(
         inputs, labels, method=method, measure=measure, kind=kind, ids=ids, columns=columns, metric=metric,
-        scorer=scorer, partial=partial, jobs=jobs, **fixed,
+        scorer=scorer, partial=partial, split=split, jobs=jobs, **fixed,
     )  # fmt: skip
     if as_json:
         say_json(asdict(tuning))
         return
+    if tuning.held_out is not None:
+        say(f"Outside the split, the options below give {measure.upper()} {tuning.held_out:.3f}.")
     say(f"{measure.upper()} is {tuning.untuned:.3f} untuned, and {tuning.value:.3f} with these options, chosen here:")
     say(" ".join([f"--method {method}", *(f"--param {key}={value}" for key, value in tuning.parameters.items())]))

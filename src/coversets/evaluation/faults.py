@@ -1,4 +1,4 @@
-"""Where a run goes wrong: its precision against recall, and its wrong sets."""
+"""Where a run goes wrong: its precision against recall, its calibration, and its wrong sets."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 _CURVE_POINTS, _MOST_FAULTS, _MOST_NAMED = 200, 300, 12
+_PROBABILITY_EDGES = [0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98]
 
 
 def precision_recall(ranking: pl.DataFrame, works: np.ndarray) -> list[list[float]]:
@@ -21,6 +22,14 @@ def precision_recall(ranking: pl.DataFrame, works: np.ndarray) -> list[list[floa
     return (
         curve[np.unique(np.linspace(0, len(curve) - 1, min(len(curve), _CURVE_POINTS)).astype(int))].round(4).tolist()
     )
+
+
+def calibration(stated: np.ndarray, is_right: np.ndarray) -> np.ndarray:
+    """A row of mean probability and share that is right, for each range of probability with ten cases or more."""
+    bins = np.digitize(stated, _PROBABILITY_EDGES)
+    cases = np.bincount(bins)
+    sums = np.stack([np.bincount(bins, stated), np.bincount(bins, is_right)], axis=1)
+    return sums[cases >= 10] / cases[cases >= 10, None]
 
 
 def wrong_sets(songs: pl.DataFrame, labels: np.ndarray, works: pl.DataFrame) -> tuple[list[dict[str, Any]], int]:

@@ -5,6 +5,7 @@ does not reach counts as not found.
 """
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,13 +13,28 @@ from coversets.core.scores import Scores
 from coversets.runtime.compiled import kernel
 
 Lists = tuple[np.ndarray, np.ndarray, np.ndarray]  # Query, match and key, sorted by query and then key.
+_MEANS = {"average_precision": "map", "reciprocal_rank": "mrr", "first_rank": "mean_first_rank", "top10": "top10"}
+
+
+class Queries(NamedTuple):
+    """Each scored query's `song`, `work` and measures, with the counts behind them."""
+
+    values: dict[str, np.ndarray]
+    counts: dict[str, int]
+
+    def means(self) -> dict:
+        """MAP, MRR, mean first rank and covers in the top 10, and the counts."""
+        is_empty = not len(self.values["song"])
+        means = {mean: None if is_empty else float(self.values[name].mean()) for name, mean in _MEANS.items()}
+        return means | self.counts
 
 
 def ranking_measures(blocks: Iterable[Lists], works: np.ndarray, queries: np.ndarray | None = None) -> dict:
-    """MAP, MRR, mean first rank and covers in the top 10, with the counts of queries behind them.
+    return scored_queries(blocks, works, queries).means()
 
-    `queries` masks the songs that were asked about. By default all were.
-    """
+
+def scored_queries(blocks: Iterable[Lists], works: np.ndarray, queries: np.ndarray | None = None) -> Queries:
+    """`queries` masks the songs that were asked about. By default all were."""
     covers = np.bincount(works)[works] - 1
     precision, reciprocal, top_ten = np.zeros((3, len(works)))
     first_rank = np.full(len(works), np.nan)
@@ -35,20 +51,15 @@ def ranking_measures(blocks: Iterable[Lists], works: np.ndarray, queries: np.nda
     missed = scored & np.isnan(first_rank)
     # Past the end of its list, a query's first cover is as likely to be anywhere.
     first_rank[missed] = (lengths + (len(works) - lengths) / (covers + 1))[missed]
-
-    def mean(values: np.ndarray) -> float | None:
-        return float(values[scored].mean()) if scored.any() else None
-
-    return {
-        "map": mean(precision / np.maximum(covers, 1)),
-        "mrr": mean(reciprocal),
-        "mean_first_rank": mean(first_rank),
-        "top10": mean(top_ten),
+    values = dict(zip(_MEANS, (precision / np.maximum(covers, 1), reciprocal, first_rank, top_ten), strict=True))
+    values = {"song": np.arange(len(works)), "work": works, "covers": covers} | values
+    counts = {
         "queries": int(scored.sum()),
         "queries_without_cover": int(asked.sum() - scored.sum()),
         "queries_with_no_cover_listed": int(missed.sum()),
         "depth": int(lengths.max(initial=0)),
     }
+    return Queries({name: column[scored] for name, column in values.items()}, counts)
 
 
 def full_lists(scores: Scores) -> Iterable[Lists]:

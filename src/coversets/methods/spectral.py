@@ -58,12 +58,14 @@ def spectrum_of(distances: np.ndarray, neighbour: int = NEIGHBOUR) -> Spectrum:
 def connectivity(spectrum: Spectrum, form: Form = "green", dimensions: int | None = None) -> np.ndarray:
     """The connectivity of every two songs, by equations 4 to 6.
 
-    With every eigenvector they rebuild their input, so the default is the positive ones.
+    With every eigenvector they only rebuild their input. So by default an eigenvalue counts by how far it is above the
+    median, which is where noise lies. That is not 0: a zero diagonal lowers all eigenvalues alike.
     """
-    kept = slice(form != "projection", spectrum.leading(dimensions, 0))
+    noise = float(np.median(spectrum.values)) if dimensions is None else 0
+    kept = slice(form != "projection", spectrum.leading(dimensions, noise))
     vectors = np.ascontiguousarray(spectrum.vectors[:, kept])
     vectors = vectors * spectrum.degrees[:, None] if form == "spca" else vectors
-    return (vectors if form == "projection" else vectors * spectrum.values[kept]) @ vectors.T
+    return (vectors if form == "projection" else vectors * (spectrum.values[kept] - noise)) @ vectors.T
 
 
 class _InOwnSpace(Method):

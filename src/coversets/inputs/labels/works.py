@@ -73,6 +73,15 @@ def original_flags(labels: pl.DataFrame) -> np.ndarray | None:
     return labels["original"].fill_null(False).to_numpy()
 
 
+def in_split(labels: pl.DataFrame, split: str | None) -> np.ndarray:
+    """Which songs have this value in the `split` column. With none, all."""
+    if split is None:
+        return np.ones(len(labels), bool)
+    if "split" not in labels or split not in labels["split"]:
+        raise InputError(f"the labels have no `split` column with the value {split!r}")
+    return (labels["split"] == split).fill_null(False).to_numpy()
+
+
 def integer_labels(names: pl.Series) -> np.ndarray:
     """Equal names get equal numbers from 0, and each null its own."""
     numbers = (names.rank("dense").cast(pl.Int64) - 1).fill_null(-1).to_numpy(writable=True)

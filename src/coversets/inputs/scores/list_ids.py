@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from coversets.core.formula_guard import unguarded
+from coversets.inputs.scores.text_codes import coded_texts
 from coversets.inputs.tables.table import plain_text
 
 _PLAIN_INTEGER = r"^(0|-?[1-9][0-9]{0,17})$"
@@ -31,13 +32,10 @@ def coded_ends(
         plain_text(frame.select(end).head(0).collect().to_series())
     if (codes := _as_row_numbers(frame, ends)) is not None:
         return _recoded(pl.Series(np.arange(max(int(code.max()) for code in codes) + 1)), codes)
-    categories = pl.Categories.random()
-    texts = [streamed_column(frame, pl.col(end).cast(pl.String).cast(pl.Categorical(categories))) for end in ends]
-    codes = [text.to_physical().cast(pl.Int32).fill_null(-1).to_numpy() for text in texts]
-    count = max(int(code.max(initial=-1)) for code in codes) + 1
-    names = plain_text(pl.Series(np.arange(count, dtype=np.uint32)).cat.to(pl.Categorical(categories)).cast(pl.String))
-    is_blank, is_filler = np.r_[names.is_null().to_numpy(), True], np.r_[names.eq_missing("-1").to_numpy(), False]
-    if names.has_nulls() or is_filler.any() or any(text.has_nulls() for text in texts):
+    names, codes = coded_texts(frame, ends, len(is_scored))
+    names = plain_text(names)
+    is_blank, is_filler = names.is_null().to_numpy(), names.eq_missing("-1").to_numpy()
+    if is_blank.any() or is_filler.any():
         for end, is_missing in zip(ends, (is_blank[codes[0]], is_blank[codes[1]] & is_scored), strict=True):
             if is_missing.any():
                 refuse(int(is_missing.argmax()), f"the {end} is missing")

@@ -1,0 +1,54 @@
+"""Another system's sets, given as a cluster label per song."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from coversets.core.errors import InputError
+from coversets.inputs.labels.ids import ID_HEADERS
+from coversets.inputs.labels.works import integer_labels
+from coversets.inputs.scores.arrays import read_npy
+from coversets.inputs.sources import paths_in
+from coversets.inputs.tables.parquet import is_parquet, parquet_errors, read_parquet
+from coversets.inputs.tables.table import Table, as_polars, frame_table, is_frame, plain_text, text_table
+from coversets.inputs.tables.text import read_text
+
+_COLUMNS = {"id": ID_HEADERS, "cluster": ("cluster_id", "set", "set_id", "label", "work", "clique")}
+_NOISE = "-1"  # DBSCAN and its kin give it to each song that is in no cluster.
+
+
+def read_clusters(source: Any) -> tuple[pl.Series | None, np.ndarray] | None:
+    """The ids, if there are any, and labels from 0. None unless it is a flat sequence, or a table of `id, cluster`."""
+    if (table := _table(source)) is not None and not table.other_headers:
+        ids, names = table.unique_text("id"), table.text("cluster", required=False)
+    elif (flat := _flat(source)) is not None:
+        ids, names = None, plain_text(pl.Series(flat, strict=False))
+    else:
+        return None
+    if names.is_empty():
+        raise InputError("the cluster labels name no songs")
+    return ids, integer_labels(names.replace(_NOISE, None))
+
+
+def _table(source: Any) -> Table | None:
+    required, paths = list(_COLUMNS), paths_in(source)
+    if is_frame(source):
+        is_narrow = len(source.columns) <= 2
+        return frame_table(as_polars(source), "the data frame", _COLUMNS, required, others=True) if is_narrow else None
+    if len(paths) != 1 or not (path := paths[0]).is_file():
+        return None
+    if is_parquet(path):
+        with parquet_errors(path):
+            is_narrow = len(pl.read_parquet_schema(path)) == 2
+        return frame_table(read_parquet(path), str(path), _COLUMNS, required, others=True) if is_narrow else None
+    is_text = path.suffix.lower() in (".csv", ".tsv", ".txt")
+    return text_table(path, read_text(path), _COLUMNS, required, others=True) if is_text else None
+
+
+def _flat(source: Any) -> list | None:
+    if [path.suffix.lower() for path in paths_in(source)] == [".npy"] and paths_in(source)[0].is_file():
+        source = read_npy(paths_in(source)[0])
+    if isinstance(source, list) and source and all(isinstance(each, int | np.integer) for each in source):
+        source = np.array(source)
+    return source.tolist() if isinstance(source, np.ndarray) and source.ndim == 1 else None
