@@ -169,7 +169,7 @@ def test_the_three_forms_of_scn_follow_their_equations():
     root = np.linalg.inv(np.sqrt(degrees))
     values, vectors = np.linalg.eigh(root @ similarity @ root)
     green = sum(
-        max(0, value - np.median(values)) * np.outer(vector, vector)
+        (value - np.median(values)) * (1 if value > np.median(values) else 0.8) * np.outer(vector, vector)
         for value, vector in zip(values[:-1], vectors.T, strict=False)
     )
     spectrum = spectrum_of(distances)
@@ -257,3 +257,10 @@ def test_tuning_sees_its_split_only():
     )
     assert 1 <= near.parameters["threshold"] < 3 and 5 <= far.parameters["threshold"] < 15
     assert (near.value, far.value) == (1, 1) and near.held_out == far.held_out == pytest.approx(2 / 3)
+
+
+def test_kmedoids_finds_sets_and_not_genres():
+    random, works = np.random.default_rng(0), np.repeat(np.arange(60), 3)
+    vectors = random.normal(size=(60, 32))[works] + 0.4 * random.normal(size=(180, 32))
+    vectors[:90, 0] += 40
+    assert coversets.evaluate(coversets.find(vectors, method="kmedoids", metric="euclidean"), works)["f"] > 0.9

@@ -87,20 +87,21 @@ def compare(
         chance, phrases = verdict.scorer.chance_share(np.array(verdict.distance)), index.phrases_of(0, 1)
         log_odds = float(odds_with_words(log_odds, index(np.array([[0, 1]]))[0], chance, 2))
     alignment, same_song = alignment_of(*views), log_odds >= 0
+    is_heard = same_song and verdict.is_placed
     comparison = Comparison(
         same_song,
         round(float(expit(min(log_odds, MOST_LOG_ODDS))), 4),
         same_song and are_copies(*views),
         signed_semitones(alignment.shift),
         round(alignment.tempo_ratio, 3),
-        passages_of(alignment) if same_song else [],
+        passages_of(alignment) if is_heard else [],
         identity(views[0], views[1]).relation if same_song else None,
         phrases,
     )
     if report is not None:
         files = [Path(item if isinstance(item, str | PathLike) else name) for item, name in ((a, "A"), (b, "B"))]
         title = "Copies of one recording" if comparison.duplicate else "One song" if same_song else "Different songs"
-        shown = alignment if same_song else None
+        shown = alignment if is_heard else None
         songs_shown = list(zip(files, (analysis.tags for analysis in analyses), strict=True))
         write_pair_report(Path(report), title, comparison.probability, shown, songs_shown, is_audio=not chromas)
     return comparison

@@ -115,7 +115,8 @@ def find(
     metric
         For embeddings: `auto`, `cosine` or `euclidean`.
     original
-        How to pick the likely original: `auto` (dates, or else the medoid), `medoid`, `closeness` or `betweenness`.
+        How to pick the likely original: `auto` (by dates, tags and centrality), `medoid`, `closeness` or
+        `betweenness`.
     exclude
         Globs for files and folders to leave out.
     array

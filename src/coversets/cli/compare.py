@@ -32,11 +32,12 @@ def compare(
         say(f"No: these are different songs (probability that they are one: {comparison.probability:.2f}).")
         return
     kind = "copies of one recording" if comparison.duplicate else "versions of one song"
-    say(f"Yes: these are {kind} (probability {min(comparison.probability, 0.99):.2f}).")
-    if comparison.relation == "excerpt":
-        say("A is an excerpt of that very recording.")
+    verdict = "A is an excerpt of that very recording" if comparison.relation == "excerpt" else f"these are {kind}"
+    say(f"Yes: {verdict} (probability {min(comparison.probability, 0.99):.2f}).")
     if comparison.phrases:
         say("Both sing " + ", ".join(f'"{phrase}"' for phrase in comparison.phrases) + ".")
+    if not comparison.passages:
+        return
     steps = comparison.semitones
     key = (
         f"{abs(steps)} semitone{'s' * (abs(steps) > 1)} {'above' if steps > 0 else 'below'} A"

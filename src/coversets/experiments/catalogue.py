@@ -35,7 +35,7 @@ EXPERIMENTS = {
     "2010-figure2": Experiment("Distances of covers and non-covers", paper2010.figure2, "optional", "distance"),
     "2010-figure3": Experiment("The spectrum of four clouds", paper2010.figure3, x_axis="index"),
     "2010-figure5": Experiment("Four overlapping clouds, before and after", paper2010.figure5, x_axis="x"),
-    "2010-table2": Experiment("Gain in MAP at sigma 0.25, in per cent", paper2010.table2),
+    "2010-table2": Experiment("Gain in MAP at sigma 0.25 and SCN's lower_half=0, in per cent", paper2010.table2),
     "2010-table3": Experiment("Gain in MAP on real data, in per cent", paper2010.table3, "needed"),
     "2010-table4": Experiment("Gain in MAP on a whole collection, in per cent", paper2010.table4, "needed"),
     "2010-figure6": Experiment("Distances with noise added", paper2010.figure6, "optional", "distance"),

@@ -15,8 +15,9 @@ _METHODS = ("upgma", "components", "scn", "auto")
 
 
 def table2(trials: int) -> list[Row]:
-    """Gain in MAP on synthetic collections."""
-    return over_cells(scored, synthetic_cells(SMALL + LARGE, trials), "2010 Table 2", _METHODS, "map")
+    """Gain in MAP on synthetic collections. They have noise and no hubs, so SCN gains only from its upper half."""
+    cells = synthetic_cells(SMALL + LARGE, trials)
+    return over_cells(scored, cells, "2010 Table 2", _METHODS, "map", {"scn": {"lower_half": 0}})
 
 
 def table3(trials: int, real: Real) -> list[Row]:

@@ -113,9 +113,9 @@ def tuned(name: str, cell: Cell, measure: str) -> Parameters:
     return best_parameters(cases, measure, STEPS * _TUNING_TRIALS // len(cases), {})
 
 
-def scored(cell: Cell, methods: Sequence[str], measure: str) -> list[Row]:
+def scored(cell: Cell, methods: Sequence[str], measure: str, given: dict[str, Parameters] | None = None) -> list[Row]:
     """Each method's F, or its relative gain in MAP in per cent, with the input's MAP."""
-    parameters = {name: tuned(name, cell, measure) for name in methods}
+    parameters = {name: tuned(name, cell, measure) for name in methods} | (given or {})
     values: dict[str, list[float]] = {name: [] for name in ("input", *methods)}
     for distances, works in cell.cases():
         scores = MatrixScores(distances)

@@ -38,7 +38,7 @@ _FOUND: dict[str, Any] = {
     "query": pl.Int64, "match": pl.Int64, "probability": pl.Float64, "distance": pl.Float64, "relation": pl.String,
     "passages": PASSAGES,
 }  # fmt: skip
-_NEARLY_AS_LIKE = 0.8  # A clip is cut from the recording that it is most like, or from copies of that.
+_NEARLY_AS_LIKE = 0.9  # A clip is cut from the recording that it is most like, or from copies of that.
 
 
 class RecordingSearch:
@@ -118,5 +118,5 @@ def _placed(verdict: Verdict, log_odds: float, likest: float) -> tuple[str | Non
     if log_odds < 0:
         return None, []
     is_outdone = verdict.is_of_a_clip and verdict.identity.likeness < _NEARLY_AS_LIKE * likest
-    passages = [] if (alignment := verdict.alignment) is None else passages_of(alignment)
+    passages = [] if not verdict.is_placed or (alignment := verdict.alignment) is None else passages_of(alignment)
     return "version" if is_outdone else verdict.identity.relation, list(map(asdict, passages))

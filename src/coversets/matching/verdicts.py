@@ -13,6 +13,8 @@ from coversets.matching.identification import Identity, alignment_of_versions, i
 from coversets.matching.scorers import Scorer
 from coversets.matching.verifier import clip_log_odds
 
+_RARE = 0.02  # Of unrelated pairs.
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -47,6 +49,11 @@ class Verdict:
     @property
     def log_odds(self) -> float:
         return max(self.version_odds, self.identity.log_odds) if self.is_of_a_clip else self.version_odds
+
+    @property
+    def is_placed(self) -> bool:
+        """Whether the sound is near enough for its passages to mean anything. Words alone say nothing of where."""
+        return self.log_odds >= 0 or bool(self.scorer.chance_share(np.array(self.distance), self.sameness) < _RARE)
 
     @property
     def alignment(self) -> Alignment | None:

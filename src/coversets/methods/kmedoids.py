@@ -11,10 +11,12 @@ from coversets.core.collection import Grouping
 from coversets.core.errors import OptionError
 from coversets.core.graph import shuffled
 from coversets.core.method import Method, Parameters
+from coversets.linking.method import Auto
 from coversets.runtime import tasks
 from coversets.runtime.compiled import kernel
 
 _MOST_PASSES = 10
+_MOST_MERGED = 3  # Of the link model's sets and lone songs, on average, in one cluster.
 
 
 class KMedoids(Method):
@@ -53,10 +55,12 @@ class KMedoids(Method):
         """The best K and its labels, by a coarse search and then finer ones around the best."""
         size = self.scores.size
         tried = {size: (0.0, np.arange(size, dtype=np.int32))}
-        trials = np.r_[np.geomspace(2, max(2, size / 8), 3), np.linspace(size / 5, 0.8 * size, 5)]
+        # Two or three genres can have the best silhouette of all.
+        fewest = min(size, max(2, (int(Auto(self.scores).group().labels.max()) + 1) // _MOST_MERGED))
+        trials = np.r_[np.geomspace(fewest, max(fewest, size / 8), 3), np.linspace(size / 5, 0.8 * size, 5)]
         _ = self._greedy  # Cached before the threads need it.
         for _round in range(3 if size > 1000 else 8):
-            fresh = sorted(set(trials.round().clip(min(2, size), size).astype(int).tolist()) - tried.keys())
+            fresh = sorted(set(trials.round().clip(fewest, size).astype(int).tolist()) - tried.keys())
             tried.update(zip(fresh, tasks.in_threads(self._solve, fresh), strict=True))
             ks = sorted(tried)
             best = max(ks, key=lambda k: (tried[k][0], k))
