@@ -78,7 +78,7 @@ def test_anyones_cluster_labels_are_scored(tmp_path):
 
 
 def test_the_estimator_passes_scikit_learns_checks():
-    check_estimator(CoverSetClusterer(method="kmedoids", metric="euclidean"), on_skip=None)
+    check_estimator(CoverSetClusterer(method="upgma", metric="euclidean", parameters={"threshold": 1.5}), on_skip=None)
     blobs = {"check_clustering": "Three broad blobs in a plane are genres, not songs."}
     check_estimator(CoverSetClusterer(), expected_failed_checks=blobs, on_skip=None)
     distances, works = planted(30, 3, 10, 0.1)
