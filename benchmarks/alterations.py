@@ -10,6 +10,7 @@ import scipy.signal
 from coversets.audio import decode
 from coversets.audio.container import open_audio
 from coversets.core.features import SAMPLE_RATE
+from coversets.core.tracks import Track
 
 RATE = SAMPLE_RATE
 
@@ -22,7 +23,7 @@ class Altered(NamedTuple):
 
 def read(path):
     with open_audio(path) as container:
-        return np.concatenate(list(decode.Decoding(path, container).samples()))
+        return np.concatenate(list(decode.Decoding(Track(path), container).samples(RATE)))
 
 
 def stretched(sound, tempo):

@@ -6,7 +6,7 @@ not written again. Tables named `family@token` belong to one run, and share page
 
 import hashlib
 import io
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from functools import lru_cache
 from typing import Any
 
@@ -105,6 +105,8 @@ class Tables:
     def take(self, name: str, rows: np.ndarray) -> pl.DataFrame:
         """Some rows of a table, in the order given."""
         family, _, page_rows, hashes = self._layout(name)
+        if len(rows) == 1:  # A look-up, which needs no gathering.
+            return self._recent_page(family, hashes[rows[0] // page_rows]).slice(int(rows[0]) % page_rows, 1).clone()
         numbers, places = np.unique(rows // page_rows, return_inverse=True)
         pages = [self._recent_page(family, hashes[number]) for number in numbers.tolist() or [0]]
         return pl.concat(pages, rechunk=False)[places * page_rows + rows % page_rows]
@@ -116,7 +118,8 @@ class Tables:
         parts = []
         for page in hashes[min(first, len(hashes) - 1) :]:
             frame = self._recent_page(family, page)
-            parts.append(frame.filter(frame.to_series() == value))
+            keys: Any = frame.to_series()
+            parts.append(frame[bisect_left(keys, value) : bisect_right(keys, value)])
             if not length or frame[-1, 0] != value:
                 break
         return pl.concat(parts)
