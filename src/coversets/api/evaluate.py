@@ -20,7 +20,7 @@ from coversets.inputs.labels.works import in_split, labels_for, original_flags
 from coversets.inputs.results import SavedResult, read_result
 from coversets.inputs.tables.parquet import read_parquet
 from coversets.inputs.tables.roles import Roles
-from coversets.outputs.files import guarded_frame, staged, write_csv, write_parquet
+from coversets.outputs.files import refuse_existing, staged, write_parquet, write_table
 from coversets.report.model import Evaluation, Fault
 from coversets.report.page import read_page, write_page
 from coversets.runtime.progress import log
@@ -70,8 +70,8 @@ def evaluate(
     >>> evaluate(distances, ["a", "a", "b"], kind="distance")["map"]
     0.75
     """
-    if queries is not None and Path(queries).exists():
-        raise OptionError(f"{queries}: exists already: choose a new name")
+    if queries is not None:
+        refuse_existing(Path(queries))
     parts = parts_of(run, top, options := {"kind": kind, "ids": ids, "columns": columns})
     if report and parts.saved is None:
         raise OptionError("scores can be added to the report of a result folder only")
@@ -88,8 +88,7 @@ def evaluate(
     if against is not None:
         measures |= _difference(scored, parts, parts_of(against, top, options), table, split)
     if queries is not None:
-        with staged(Path(queries).parent) as stage:
-            write_csv(stage / Path(queries).name, [guarded_frame(_query_table(scored, parts, table))])
+        write_table(Path(queries), _query_table(scored, parts, table))
     if report and parts.saved is not None:
         _add_to_report(parts.saved, table, measures)
     return measures

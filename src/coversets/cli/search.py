@@ -7,7 +7,6 @@ import coversets
 from coversets.cli import options
 from coversets.cli.terminal import figure, say, say_json, say_table, span
 from coversets.core.defaults import SEARCH_TOP
-from coversets.core.errors import OptionError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -29,8 +28,10 @@ def search(
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the matches to a new CSV file.")] = None,
 ) -> None:
     """Say which songs in a library these are copies, excerpts or versions of, and where."""
-    if csv is not None and csv.exists():
-        raise OptionError(f"{csv}: exists already: choose a new name")
+    from coversets.outputs.files import refuse_existing
+
+    if csv is not None:
+        refuse_existing(csv)
     found = coversets.search(files, library, top=top, ids=ids, words=words, words_model=words_model, jobs=jobs)
     if csv is not None:
         _write_matches(csv, found)
@@ -67,7 +68,7 @@ def _write_matches(path: Path, found: "pl.DataFrame") -> None:
     """With the times from the first passage to the last, and then all passages as JSON."""
     import polars as pl
 
-    from coversets.outputs.files import guarded_frame, staged, write_csv
+    from coversets.outputs.files import write_table
 
     def times(name: str) -> pl.Expr:
         return pl.col("passages").list.eval(pl.element().struct.field(name))
@@ -76,5 +77,4 @@ def _write_matches(path: Path, found: "pl.DataFrame") -> None:
         pl.exclude("passages"), query_start=times("a_start").list.min(), query_end=times("a_end").list.max(),
         match_start=times("b_start").list.min(), match_end=times("b_end").list.max(), passages="passages",
     )  # fmt: skip
-    with staged(path.parent) as stage:
-        write_csv(stage / path.name, [guarded_frame(table)])
+    write_table(path, table)

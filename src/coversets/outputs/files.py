@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 
 from coversets.core import layout
-from coversets.core.errors import InputError, writing
+from coversets.core.errors import InputError, OptionError, writing
 from coversets.core.formula_guard import as_text, guarded, is_plain
 
 _STAGE = ".coversets-writing-"
@@ -40,6 +40,11 @@ def refuse_replacing(path: Path, inputs: Iterable[Path]) -> None:
         raise InputError(f"{path}: is an input, and the output would replace it: choose another place")
 
 
+def refuse_existing(path: Path) -> None:
+    if path.exists():
+        raise OptionError(f"{path}: exists already: choose a new name")
+
+
 def remove_abandoned_stages(folder: Path) -> None:
     """What a killed run left behind. Only for a folder's sole writer."""
     for stage in folder.glob(f"{_STAGE}*"):
@@ -51,6 +56,12 @@ def write_csv(path: Path, blocks: Iterable[pl.DataFrame]) -> None:
     with path.open("wb") as file:
         for index, block in enumerate(blocks):
             block.write_csv(file, include_header=index == 0)
+
+
+def write_table(path: Path, frame: pl.DataFrame) -> None:
+    """A CSV file that is safe in a spreadsheet, and appears only once it is whole."""
+    with staged(path.parent) as stage:
+        write_csv(stage / path.name, [guarded_frame(frame)])
 
 
 def write_parquet(path: Path, frame: pl.DataFrame, **options: Any) -> None:
