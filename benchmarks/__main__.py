@@ -4,9 +4,8 @@ import argparse
 from importlib import import_module
 
 NAMES = [
-    "commands", "methods", "readers", "writers", "essentia", "audio", "wild", "clues", "passages",
-    "serve", "links", "library", "scale",
-    "embeddings", "matrix", "cluster",
+    "commands", "methods", "readers", "writers", "essentia", "audio", "wild", "ballads", "clues", "passages",
+    "serve", "links", "library", "cascade", "scale", "embeddings", "matrix", "cluster",
 ]  # fmt: skip
 
 

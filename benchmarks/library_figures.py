@@ -21,14 +21,14 @@ from coversets.inputs.results import read_result
 
 def distractor(chromas, random):
     source = np.roll(
-        chromas[random.integers(len(chromas))][::-1, :: random.choice([1, -1])], random.integers(12), axis=1
+        chromas[random.integers(len(chromas))][::-1, ..., :: random.choice([1, -1])], random.integers(12), axis=-1
     )
 
     def phrase():
         starts = random.integers(len(source) - 8, size=random.integers(3, 7))
         return np.concatenate([source[start : start + random.integers(3, 8)] for start in starts])
 
-    sections = [np.tile(phrase(), (random.integers(1, 4), 1)) for _ in range(3)]
+    sections = [np.concatenate([phrase()] * random.integers(1, 4)) for _ in range(3)]
     frames = np.concatenate([sections[index] for index in random.integers(3, size=150)])[: len(source)]
     # Real repeats are never exact.
     return (frames + 0.3 * source[random.integers(len(source), size=len(frames))]).astype(np.float16)

@@ -12,7 +12,7 @@ import scipy.signal
 
 import coversets
 from benchmarks.measure import folder_from, print_table, seconds_of
-from benchmarks.wild_figures import labelled
+from benchmarks.wild_figures import labelled, wild_result
 from coversets.audio.synthesis import RATE, write_audio
 
 
@@ -168,9 +168,8 @@ def concerts(folder, songs, out, scratch, half, count):
 def main(quick, half="test"):
     folder = folder_from("WILD", "the wild library")
     with tempfile.TemporaryDirectory() as name:
-        scratch, out = Path(name), folder_from("WILD_RESULT", "a result of it") if quick else Path(name, "out")
-        out = shutil.copytree(out, scratch / "out") if quick else out
-        result = coversets.find(folder, output=out, tags=False, report=False)
+        scratch, out = Path(name), Path(name, "out")
+        result = wild_result(out, quick)
         songs = labelled(result.songs["id"]).hstack(result.songs.select("seconds"))
         header = ["30-second clips", "Right song first", "And named", "Wrong verdicts"]
         print_table(header, [cover_clips(folder, songs, out, scratch, half)])

@@ -1,6 +1,7 @@
 """A real, messy library of mostly lone songs: accuracy by halves, the shortlist, `compare`'s verdicts, and the cost."""
 
 import resource
+import shutil
 import subprocess
 import tempfile
 import zlib
@@ -32,6 +33,13 @@ def labelled(ids):
     return table.with_columns(
         half=pl.Series([("tune", "test")[zlib.crc32(work.encode()) % 2] for work in table["work"]])
     )
+
+
+def wild_result(out, quick):
+    """The wild library's result by sound alone. With `quick` it starts from a copy of an earlier one."""
+    if quick:
+        shutil.copytree(folder_from("WILD_RESULT", "a result of the wild library"), out)
+    return coversets.find(folder_from("WILD", "the wild library"), output=out, tags=False, report=False)
 
 
 def cache_of(result):

@@ -29,6 +29,7 @@ MAX_STACK = 16  # And so does a stack of products, each divided by 16.
 MARGIN = LANES  # Zeros before each row of 16-bit values, which steps from the left read.
 LIKELIEST_KEY = np.array([-1])
 _HIGHEST_SCORE = 32_000  # Dmax can earn more than two half points per frame.
+_AT_ONCE = 4  # Frames that share each load of the other song.
 _LEAST_LEVEL = 2  # Below this, a similarity is the pair's mean plus rounding: two drones match nowhere.
 
 
@@ -85,6 +86,22 @@ def short_rows(rows: int, width: int) -> np.ndarray:
 
 
 @kernel
+def _fill_products(first: np.ndarray, frame: int, second_by_pitch: np.ndarray, products: np.ndarray) -> None:
+    """A sixteenth of the products of four frames with the whole second song, each in its row of a ring."""
+    (bins, used), (kept, stride), last = second_by_pitch.shape, products.shape, len(first) - 1
+    a, b, c, d = first[frame], first[min(frame + 1, last)], first[min(frame + 2, last)], first[min(frame + 3, last)]
+    for column in range(0, used, LANES):
+        p = q = r = s = shorts_of(0)
+        for view in range(0, bins, 12):
+            for step in range(12):
+                values, pitch = load(second_by_pitch, (view + step) * used + column), np.uint64(view + step)
+                p, q = p + shorts_of(a[pitch]) * values, q + shorts_of(b[pitch]) * values
+                r, s = r + shorts_of(c[pitch]) * values, s + shorts_of(d[pitch]) * values
+        for ahead, product in enumerate((p, q, r, s)):
+            store(products, (frame + ahead) % kept * stride + MARGIN + column, product >> shorts_of(4))
+
+
+@kernel
 def similarity_plot(first: np.ndarray, second: np.ndarray, shift: int, stack: int, mean_product: float) -> np.ndarray:
     """The cosine of every two stacks, in 255 levels from the pair's mean up to 1."""
     frames, bins = second.shape
@@ -102,22 +119,17 @@ def similarity_plot(first: np.ndarray, second: np.ndarray, shift: int, stack: in
     floor = int(max(0.0, mean_product) * stack / 16)
     gain = int(min(32767.0, 255 * 65536 / max(1.0, UNIT * UNIT * stack / 16 - floor)))
     stride = MARGIN + used
-    products, sums = short_rows(stack + 1, stride), short_rows(2, stride)
+    kept = stack + _AT_ONCE
+    products, sums = short_rows(kept, stride), short_rows(2, stride)
     plot = _aligned_bytes((len(first) - stack + 1) * width).reshape(-1, width)
     for frame in range(len(first)):
-        newest = frame % (stack + 1) * stride + MARGIN
-        oldest = (frame + 1) % (stack + 1) * stride + MARGIN - stack
+        if frame % _AT_ONCE == 0:
+            _fill_products(first, frame, second_by_pitch, products)
+        newest, oldest = frame % kept * stride + MARGIN, (frame + _AT_ONCE) % kept * stride + MARGIN - stack
         now, before = frame % 2 * stride + MARGIN, (frame + 1) % 2 * stride + MARGIN - 1
         row = max(0, frame - stack + 1) * width
         for column in range(0, used, LANES):
-            product = shorts_of(0)
-            for view in range(0, bins, 12):
-                for step in range(12):
-                    strength = shorts_of(first[np.uint64(frame), np.uint64(view + step)])
-                    product = product + strength * load(second_by_pitch, (view + step) * used + column)
-            product = product >> shorts_of(4)
-            total = load(sums, before + column) + product - load(products, oldest + column)
-            store(products, newest + column, product)
+            total = load(sums, before + column) + load(products, newest + column) - load(products, oldest + column)
             store(sums, now + column, total)
             level = narrow(high_product(maximum(total, shorts_of(floor)) - shorts_of(floor), shorts_of(gain)))
             store(plot, row + column, level & load(is_stack, column))

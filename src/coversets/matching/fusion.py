@@ -15,7 +15,10 @@ from coversets.runtime.compiled import kernel
 
 _STACK, _KAPPA = 6, 0.05
 _STEP, _COARSE = 2.0, 4.0  # Stored frames per compared frame.
-_TEMPO_RATIOS = (1, 1.2, 1 / 1.2, 1.45, 1 / 1.45, 2, 1 / 2)
+_COARSE_STACK_AND_KAPPA = 3, 0.06
+_FAR_RATIOS = (2, 1 / 2)
+_TEMPO_RATIOS = (1, 1.2, 1 / 1.2, 1.45, 1 / 1.45, *_FAR_RATIOS)
+_HOPELESS_ESTIMATE = -0.34  # Two unrelated pairs in three have less.
 _ALL_KEYS = np.arange(12)
 _WEIGHTS = np.repeat(np.array([0.7, 0.45, 1], np.float32), 12)
 
@@ -59,24 +62,39 @@ def log_length(a: np.ndarray, b: np.ndarray, shift: int, stack: int, kappa: floa
     return math.log1p(scores_in_keys(a, np.ascontiguousarray(b), np.array([shift]), stack, kappa)[0])
 
 
-def best_match(first: Song, second: Song) -> Match:
-    """How well two songs match, with the key shift and the tempo ratio at which they align best."""
-    coarse = scores_in_keys(first.coarse, second.coarse, _ALL_KEYS, 3, 0.06)
+def best_match(first: Song, second: Song, *, may_give_up: bool = False) -> Match:
+    """How well two songs match, with the key shift and the tempo ratio at which they align best.
+
+    With `may_give_up`, a hopeless pair gets an estimate of its score, in a third of the time.
+    """
+    coarse = scores_in_keys(first.coarse, second.coarse, _ALL_KEYS, *_COARSE_STACK_AND_KAPPA)
+    by_fit, log_area = np.argsort(coarse, kind="stable"), math.log1p(len(first.views) * len(second.views))
     # At very different tempos the coarse pass can miss, and the mean chroma does not care.
     keys = np.array(list(dict.fromkeys([coarse.argmax(), best_key(first.coarse, second.coarse)])))
+    if may_give_up and (estimate := _estimate(first, second, coarse, keys[-1:], log_area)) < _HOPELESS_ESTIMATE:
+        return Match(estimate, int(keys[0]), 1, int(by_fit[5]))
     best = -np.inf
     for ratio in _TEMPO_RATIOS:
-        shifts, pair = keys if ratio in (2, 1 / 2) else keys[:1], at_ratio(first.views, second.views, ratio, _STEP)
+        shifts, pair = keys if ratio in _FAR_RATIOS else keys[:1], at_ratio(first.views, second.views, ratio, _STEP)
         scores = scores_in_keys(*pair, shifts, _STACK, _KAPPA)
         if (score := math.log1p(scores.max()) - 0.2 * abs(math.log(ratio))) > best:
             best, shift, best_ratio, (a, b) = score, int(shifts[scores.argmax()]), ratio, pair
-    backwards, by_fit = log_length(a, b[::-1], shift, _STACK, _KAPPA), np.argsort(coarse, kind="stable")
+    backwards = log_length(a, b[::-1], shift, _STACK, _KAPPA)
     wrong_keys = np.log1p(coarse[by_fit[:-1]]).mean()
     # Chance is what songs of these lengths reach, or more if this pair also matches well backwards and in wrong
     # keys, as very clean or repetitive music does.
-    by_length = 0.23 * math.log1p(len(first.views) * len(second.views)) + 0.2 * backwards
+    by_length = 0.23 * log_area + 0.2 * backwards
     chance = max(by_length, 1.38 + 0.35 * backwards + 0.5 * wrong_keys)
     return Match(best - chance, shift, best_ratio, int(by_fit[by_fit != shift][5]))
+
+
+def _estimate(first: Song, second: Song, coarse: np.ndarray, key: np.ndarray, log_area: float) -> float:
+    """The score that unrelated pairs with such coarse alignments have, by a line that was fitted to theirs."""
+    length = max(coarse[key[0]], 0.85 * coarse.max())  # Chance has eleven tries in the other keys.
+    for ratio in _FAR_RATIOS:
+        pair = at_ratio(first.views, second.views, ratio, _COARSE)
+        length = max(length, scores_in_keys(*pair, key, *_COARSE_STACK_AND_KAPPA)[0])
+    return 0.659 * math.log1p(length) - 0.185 * log_area + 0.382
 
 
 @kernel

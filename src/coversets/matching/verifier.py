@@ -14,7 +14,7 @@ from coversets.matching.fusion import Match, Song, at_ratio, best_match, log_len
 from coversets.runtime.compiled import kernel
 
 ODDS_SCALE = 0.28  # So much more strength is reached by e times fewer unrelated pairs.
-_HOPELESS = -0.1  # Nine unrelated pairs in ten score less, and hardly a cover that could be verified.
+_HOPELESS = -0.05  # Twelve unrelated pairs in thirteen score less, and hardly a cover that could be verified.
 _EVEN_SCORE, _STRENGTH_PER_SCORE = 0.7, 1.87
 _EVEN, _ONE_VIEW_DOUBT = 4.95, 0.5  # Chroma has no melody of its own, so shared chords take it further.
 _FINER_RATIOS = (1, 1.064, 1 / 1.064)  # Between those that the match tried.
@@ -31,7 +31,7 @@ def strength(first: Song, second: Song) -> float:
 
     Under 0 the match's own score ranks better, since a weak cover may keep little but the chords.
     """
-    match = best_match(first, second)
+    match = best_match(first, second, may_give_up=min(len(first.views), len(second.views)) > _SHORTEST)
     if match.score > _HOPELESS and (verified := _verified(first, second, match)) > 0:
         return verified
     return -float(np.logaddexp(0, 3 * _STRENGTH_PER_SCORE * (_EVEN_SCORE - match.score))) / 3
