@@ -32,6 +32,15 @@ class Song:
         self.places = np.flatnonzero(sounding).astype(np.int32)  # Each kept frame's number in the recording.
 
     @property
+    def melody(self) -> np.ndarray:
+        """Chroma's one view stands in for this and for the bass."""
+        return np.ascontiguousarray(self.views[:, -12:])
+
+    @property
+    def bass(self) -> np.ndarray:
+        return np.ascontiguousarray(self.views[:, -24:][:, :12])
+
+    @property
     def melody_first(self) -> np.ndarray:
         """The views with less weight on harmony and bass, which unrelated songs share."""
         return (self.views * _WEIGHTS[-self.views.shape[1] :] + 0.5).astype(np.uint8)

@@ -73,7 +73,7 @@ class Scorer(ABC):
 
 class Fusion(Scorer):
     name, title, feature, all_pairs_up_to = "auto", "harmony, bass and melody", VIEWS, 800
-    version, is_level, even_share = 3, True, 1 / 2500
+    version, is_level, even_share = 6, True, 1 / 2500
     even_odds, odds_scale, typical = 0.68, 0.12, 1.64
     doubt = (0, 1.8, 20), (-0.6, 1.8, 20)  # Its even odds are stricter than the others', so two songs need less.
 

@@ -1,10 +1,11 @@
 """A closer look at a pair that matches: is it one tune, or only the same chords?
 
-At the full frame rate, the two must agree in their very nearest frames, in long stretches of melody, and in how they
-move from note to note. What they also reach backwards, or in a wrong key, counts against them.
+At the full frame rate, the two must agree in their very nearest frames, in long stretches of melody, and in how the
+melody moves from note to note. What they also reach backwards, in a wrong key, or in the bass, counts against them.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -15,8 +16,10 @@ from coversets.runtime.compiled import kernel
 
 ODDS_SCALE = 0.28  # So much more strength is reached by e times fewer unrelated pairs.
 _HOPELESS = -0.05  # Twelve unrelated pairs in thirteen score less, and hardly a cover that could be verified.
-_EVEN_SCORE, _STRENGTH_PER_SCORE = 0.7, 1.87
-_EVEN, _ONE_VIEW_DOUBT = 4.95, 0.5  # Chroma has no melody of its own, so shared chords take it further.
+_FAIR_SCORE, _EVEN_SCORE, _STRENGTH_PER_SCORE = 0.6, 0.7, 1.87
+# By the number of bins. Chroma has no melody of its own, so shared chords take it further.
+_EVEN_AND_SPREAD = {36: (4.15, 1.12), 12: (4.5, 1.0)}
+_USUAL_BACKWARD_MOTION = 1.3  # Clean, regular music has more, and matches more by chance.
 _FINER_RATIOS = (1, 1.064, 1 / 1.064)  # Between those that the match tried.
 _WHOLE, _MELODY = (8, 0.015), (14, 0.02)  # Stack and kappa.
 _MOTION_STEP, _MOTION_SPAN = 1.4, 9
@@ -26,15 +29,24 @@ _EVEN_CLIP, _CLIP_SCALE = 1.5, 0.15  # Among a thousand songs, one such clip in 
 _SHORTEST = 260  # Frames: a minute. Short songs match little by chance, but have too few notes to prove much.
 
 
+class _Look(NamedTuple):
+    strength: float
+    backward_motion: float
+
+
 def strength(first: Song, second: Song) -> float:
     """How strongly two songs are one. It is over 0 only if verified, as about one unrelated pair in 2,500 is.
 
     Under 0 the match's own score ranks better, since a weak cover may keep little but the chords.
     """
     match = best_match(first, second, may_give_up=min(len(first.views), len(second.views)) > _SHORTEST)
-    if match.score > _HOPELESS and (verified := _verified(first, second, match)) > 0:
-        return verified
-    return -float(np.logaddexp(0, 3 * _STRENGTH_PER_SCORE * (_EVEN_SCORE - match.score))) / 3
+    if (score := match.score) > _HOPELESS:
+        look = _closer_look(first, second, match)
+        if look.strength > 0:
+            return look.strength
+        doubt = 1.2 * max(0, look.backward_motion - _USUAL_BACKWARD_MOTION)
+        score = min(score, max(_FAIR_SCORE, score - doubt))
+    return -float(np.logaddexp(0, 3 * _STRENGTH_PER_SCORE * (_EVEN_SCORE - score))) / 3
 
 
 def clip_log_odds(clip: Song, song: Song, match: Match, songs: int) -> float:
@@ -42,26 +54,36 @@ def clip_log_odds(clip: Song, song: Song, match: Match, songs: int) -> float:
     ours = transposed(_motion(resampled(clip.melody_first, _MOTION_STEP)), match.shift)
     theirs = (_motion(resampled(song.melody_first, _MOTION_STEP / match.tempo_ratio / ratio)) for ratio in _CLIP_RATIOS)
     motion = math.log1p(max(_longest_agreement(ours, np.ascontiguousarray(each.T)) for each in theirs))
-    total = match.score + motion + 0.3 * _verified(clip, song, match) - 0.3 * math.log(max(1, len(clip.views) / _CLIP))
+    total = (
+        match.score
+        + motion
+        + 0.3 * _closer_look(clip, song, match).strength
+        - 0.3 * math.log(max(1, len(clip.views) / _CLIP))
+    )
     return (total - _EVEN_CLIP) / _CLIP_SCALE - math.log(max(songs, 100) / 1000)
 
 
-def _verified(first: Song, second: Song, match: Match) -> float:
-    melodies = [np.ascontiguousarray(song.views[:, -12:]) for song in (first, second)]
-    tried = [
-        (ratio, at_ratio(melodies[0], melodies[1], ratio, 1)) for ratio in match.tempo_ratio * np.array(_FINER_RATIOS)
-    ]
+def _closer_look(first: Song, second: Song, match: Match) -> _Look:
+    melodies = first.melody, second.melody
+    tried = [(ratio, at_ratio(*melodies, ratio, 1)) for ratio in match.tempo_ratio * np.array(_FINER_RATIOS)]
     melody, place = max((log_length(*pair, match.shift, *_MELODY), -place) for place, (_, pair) in enumerate(tried))
     ratio, (a, b) = tried[-place]
     backwards, wrong_key = log_length(a, b[::-1], match.shift, *_MELODY), log_length(a, b, match.wrong_shift, *_MELODY)
-    views = first.melody_first, second.melody_first
-    whole = log_length(*at_ratio(*views, ratio, 1), match.shift, *_WHOLE)
-    a, b = map(_motion, at_ratio(*views, ratio, _MOTION_STEP))
-    motion = math.log1p(_longest_agreement(a, np.ascontiguousarray(transposed(b, -match.shift).T)))
+    whole = log_length(*at_ratio(first.melody_first, second.melody_first, ratio, 1), match.shift, *_WHOLE)
+    a, b = map(_motion, at_ratio(*melodies, ratio, _MOTION_STEP))
+    forward, backward = _log_agreement(a, b, match.shift), _log_agreement(a, b[::-1], match.shift)
+    a, b = map(_motion, at_ratio(first.bass, second.bass, ratio, _MOTION_STEP))
+    motion = 1.5 * forward - backward - 0.3 * _log_agreement(a, b, match.shift)
     lengths = sum(math.log(max(_SHORTEST, len(song.views))) for song in (first, second))
-    total = melody + whole + motion - 0.8 * max(backwards, wrong_key) - 0.1 * lengths - _EVEN
-    total -= _ONE_VIEW_DOUBT * (first.views.shape[1] == 12)
-    return min(total, 8 * (max(melody, whole) - wrong_key - 0.6))  # What fits any key is a sweep or a scale.
+    even, spread = _EVEN_AND_SPREAD[first.views.shape[1]]
+    total = (melody + whole + motion - 0.8 * max(backwards, wrong_key) - 0.1 * lengths - even) / spread
+    # What fits any key is a sweep or a scale.
+    return _Look(min(total, 8 * (max(melody, whole) - wrong_key - 0.6)), backward)
+
+
+def _log_agreement(first: np.ndarray, second: np.ndarray, shift: int) -> float:
+    """Of two songs' motion, where the second is `shift` semitones up."""
+    return math.log1p(_longest_agreement(first, np.ascontiguousarray(transposed(second, -shift).T)))
 
 
 def _motion(frames: np.ndarray) -> np.ndarray:
