@@ -127,7 +127,7 @@ def _weighed(saved: SavedRun, ours: set[int], theirs: set[int], a: int, b: int) 
         return [Evidence(SCORE, None, _standing(saved, a, b))], None
     starts, links = saved.take_groups("links", songs := np.array(sorted(ours)))
     if not len(slots := np.flatnonzero(np.isin(links["match"].to_numpy(), list(theirs)))):
-        return [Evidence(SCORE, 0.0, _standing(saved, a, b))], None
+        return [Evidence(SOUND if SOUND in links else SCORE, 0.0, _standing(saved, a, b))], None
     slot = int(slots[links["probability"].to_numpy()[slots].argmax()])
     weights = links.row(slot, named=True)
     ends, probability = (

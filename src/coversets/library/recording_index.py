@@ -1,6 +1,9 @@
 """A library's recordings, ready to be asked which of them some sound matches. Threads may share it."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -8,6 +11,7 @@ import numpy as np
 from coversets.core.features import VIEWS
 from coversets.library.cascade import sketch_index, traces_of
 from coversets.library.feature_cache import FeatureCache
+from coversets.matching.clips import against_rivals
 from coversets.matching.excerpts import TraceIndex
 from coversets.matching.identification import CLIP_FRAMES
 from coversets.matching.shortlist import SketchIndex, sketch_of
@@ -15,12 +19,15 @@ from coversets.matching.verdicts import Verdict
 from coversets.runtime import tasks
 
 _LONG_LIST, _SHORT_LIST = 10_000, 100
-_CLIPS_LIST, _CLIPS_VERIFIED, _CLIPS_TRACED = 400, 40, 16  # A clip's sketch says little, and its pairs cost little.
+_CLIPS_LIST, _CLIPS_VERIFIED, _CLIPS_TRACED = 400, 60, 16  # A clip's sketch says little, and its pairs cost little.
 
 
 class RecordingIndex:
-    def __init__(self, cache: FeatureCache, sameness: float) -> None:
+    """`sets` has each row's, if any. `works` numbers the rows so that those of one set are equal."""
+
+    def __init__(self, cache: FeatureCache, sameness: float, sets: Sequence[int | None]) -> None:
         self.cache, self._sameness = cache, sameness
+        self.works = np.array([-1 - row if number is None else number for row, number in enumerate(sets)])
 
     @cached_property
     def _sketches(self) -> SketchIndex:
@@ -58,11 +65,13 @@ class RecordingIndex:
         distances = self.distances(scorer.song(features), rows)
         is_kept = np.isin(rows, np.r_[traced, proposed])
         is_kept[np.argsort(distances, kind="stable")[:top]] = True
+        rows, distances = rows[is_kept], distances[is_kept]
+        verdicts = [self.verdict(frames, *each) for each in zip(rows.tolist(), distances, strict=True)]
+        alone = np.array(list(tasks.in_threads(attrgetter("clip_odds"), verdicts)))
+        among = against_rivals(alone, self.works[rows], len(frames))
 
         def judged(place: int) -> tuple[float, Verdict]:
-            verdict = self.verdict(frames, int(rows[place]), distances[place])
+            verdict = replace(verdicts[place], odds_among_rivals=among[place])
             return verdict.log_odds if rows[place] in traced else verdict.version_odds, verdict
 
-        return dict(
-            zip(rows[is_kept].tolist(), tasks.in_threads(judged, np.flatnonzero(is_kept).tolist()), strict=True)
-        )
+        return dict(zip(rows.tolist(), tasks.in_threads(judged, range(len(rows))), strict=True))

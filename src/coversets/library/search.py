@@ -83,6 +83,6 @@ class Search:
         (programme,) = tasks.in_processes(programme_or_problem, [path], rescue=rescue, patience=_PATIENCE_SECONDS)
         if isinstance(programme, str):
             raise InputError(f"{path}: {programme}")
-        table = setlist_of(programme, index.index, index.songs["set"].gather(index.rows).to_list())
+        table = setlist_of(programme, index.index)
         matched = self.songs.select(pl.col("id", "set").gather(pl.Series(index.rows).gather(table["row"])))
         return table.select("start", "end", matched["id"].alias("match"), matched["set"], "relation", "probability")

@@ -38,6 +38,7 @@ _FOUND: dict[str, Any] = {
     "query": pl.Int64, "match": pl.Int64, "probability": pl.Float64, "distance": pl.Float64, "relation": pl.String,
     "passages": PASSAGES,
 }  # fmt: skip
+_PROPOSED_BY_WORDS = 10
 _NEARLY_AS_LIKE = 0.9  # A clip is cut from the recording that it is most like, or from copies of that.
 
 
@@ -53,7 +54,8 @@ class RecordingSearch:
         if not len(self.rows):
             raise InputError(f"{database.path}: has no songs yet")
         cache = FeatureCache(database, reading.feature, songs["digest"][self.rows].to_list(), scorer)
-        self.index, self._words = RecordingIndex(cache, sameness), dict[str, tuple[Listener, PhraseIndex]]()
+        self.index = RecordingIndex(cache, sameness, songs["set"][self.rows].to_list())
+        self._words = dict[str, tuple[Listener, PhraseIndex]]()
 
     def matches(self, queries: Any, ids: Any, top: int, words_model: str | None) -> tuple[pl.Series, pl.DataFrame]:
         """The queries' ids, and their matches by row number, best first."""
@@ -100,7 +102,7 @@ class RecordingSearch:
         return phrases.weights_for(listener.words_of(source)[0])
 
     def _best(self, features: list[np.ndarray], top: int, by_words: np.ndarray) -> list[tuple]:
-        proposed = np.argsort(-by_words, kind="stable")[: min(10, np.count_nonzero(by_words > 0))]
+        proposed = np.argsort(-by_words, kind="stable")[: min(_PROPOSED_BY_WORDS, np.count_nonzero(by_words > 0))]
         judged = []
         for row, (log_odds, verdict) in self.index.best(features, top, proposed).items():
             chance = verdict.scorer.chance_share(np.array(verdict.distance), verdict.sameness)

@@ -5,7 +5,7 @@ given its likeliest start and end, and judged there as a whole song. The surest 
 left between them is searched again.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -48,9 +48,9 @@ class _Entry(NamedTuple):
     verdict: Verdict
 
 
-def setlist_of(programme: Programme, index: RecordingIndex, sets: Sequence[int | None]) -> pl.DataFrame:
-    """`start`, `end`, and for a known song its `row`, `relation` and `probability`. `sets` has each row's."""
-    finder = _Finder(programme, index, sets)
+def setlist_of(programme: Programme, index: RecordingIndex) -> pl.DataFrame:
+    """`start`, `end`, and for a known song its `row`, `relation` and `probability`."""
+    finder = _Finder(programme, index)
     known = _in_their_places(finder.entries(finder.liked_by_windows()))
     known = _in_their_places([*known, *finder.entries(finder.liked_by(finder.unknown(known), _GAPS_LIST))])
     known = finder.tidied(known)
@@ -77,10 +77,9 @@ def _in_their_places(entries: list[_Entry]) -> list[_Entry]:
 
 
 class _Finder:
-    def __init__(self, programme: Programme, index: RecordingIndex, sets: Sequence[int | None]) -> None:
+    def __init__(self, programme: Programme, index: RecordingIndex) -> None:
         self._programme, self._index, self._length = programme, index, len(programme.change)
-        self._works = np.array([-1 - row if number is None else number for row, number in enumerate(sets)])
-        self._pauses = _runs(~programme.is_music, _SHORTEST_PAUSE)
+        self._works, self._pauses = index.works, _runs(~programme.is_music, _SHORTEST_PAUSE)
 
     def _views(self, span: Span) -> np.ndarray:
         return damped(self._programme.plain_views[slice(*span)])

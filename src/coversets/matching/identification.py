@@ -15,6 +15,7 @@ from coversets.matching.stretches import Stretch, shared_stretches
 CLIP_FRAMES = 330  # 77 seconds.
 _ONE_WINDOW = 70
 _LEAST_SHARED = 0.5
+_MOST_SPEED_CHANGE = 0.055  # Past it, the same notes at another tempo are a new performance, as a sequencer makes.
 
 
 class Identity(NamedTuple):
@@ -38,13 +39,12 @@ def identity(query: np.ndarray, song: np.ndarray, songs: int = 2) -> Identity:
     found = resemblance(shorter, longer)
     log_odds = found.log_odds(songs)
     stretches = _stretches(shorter, longer, found) if log_odds > 0 and found.is_itself else []
-    if (share := share_held(shorter, stretches)) < _LEAST_SHARED:
+    share, stretches = share_held(shorter, stretches), _each_once(stretches)
+    if share < _LEAST_SHARED or abs(np.log(slope := _slope(stretches))) > _MOST_SPEED_CHANGE:
         return Identity("version", log_odds, found.likeness, None)
-    stretches = _each_once(stretches)
     paths = [
         np.array([[each.start, each.other_start], [each.stop, each.other_stop]]) / VIEWS.rate for each in stretches
     ]
-    slope = sum(each.frames for each in stretches) / sum(each.other_stop - each.other_start for each in stretches)
     lengths = len(query) / VIEWS.rate, len(song) / VIEWS.rate
     alignment = Alignment(found.shift % 12, slope, paths, lengths)
     if not is_shorter:
@@ -58,6 +58,10 @@ def _stretches(shorter: np.ndarray, longer: np.ndarray, found: Resemblance) -> l
         return shared_stretches(shorter, longer, found.shift)
     start, stop = found.other_middle + found.speed * (np.array([0, len(shorter)]) - found.middle)
     return [Stretch(0, len(shorter), max(0, start), min(len(longer), stop), found.likeness)]
+
+
+def _slope(stretches: list[Stretch]) -> float:
+    return sum(each.frames for each in stretches) / sum(each.other_stop - each.other_start for each in stretches)
 
 
 def _each_once(stretches: list[Stretch]) -> list[Stretch]:

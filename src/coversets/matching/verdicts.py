@@ -8,10 +8,10 @@ import numpy as np
 from coversets.core.alignment import Alignment
 from coversets.core.features import VIEWS
 from coversets.matching import fusion
+from coversets.matching.clips import clip_log_odds
 from coversets.matching.copies import are_copies
 from coversets.matching.identification import Identity, alignment_of_versions, identity, is_clip
 from coversets.matching.scorers import Scorer
-from coversets.matching.verifier import clip_log_odds
 
 _RARE = 0.02  # Of unrelated pairs.
 
@@ -26,6 +26,7 @@ class Verdict:
     distance: float
     songs: int = 2
     sameness: float = 1
+    odds_among_rivals: float | None = None  # Takes the place of `clip_odds` in a search.
 
     @cached_property
     def identity(self) -> Identity:
@@ -38,13 +39,19 @@ class Verdict:
         return self.scorer.feature == VIEWS and is_clip(self.query, self.song)
 
     @cached_property
-    def version_odds(self) -> float:
-        """The log odds by harmony, bass and melody. A clip has a chance level of its own."""
-        own = float(self.scorer.log_odds(np.array(self.distance), self.songs, self.sameness))
+    def clip_odds(self) -> float:
+        """The log odds that the query is a clip of another version, by the pair alone. Chroma cannot say."""
         if not self.is_of_a_clip or self.query.shape[1] == 12:
-            return own
+            return -np.inf
         both = fusion.Song(self.query), fusion.Song(self.song)
-        return max(own, clip_log_odds(*both, fusion.best_match(*both), self.songs))
+        return clip_log_odds(*both, fusion.best_match(*both), self.songs)
+
+    @property
+    def version_odds(self) -> float:
+        """The log odds by harmony, bass and melody."""
+        as_clip = self.clip_odds if self.odds_among_rivals is None else self.odds_among_rivals
+        own = self.scorer.log_odds(np.array(self.distance), self.songs, self.sameness)
+        return float(as_clip if np.isfinite(as_clip) else own)
 
     @property
     def log_odds(self) -> float:

@@ -8,10 +8,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
-from coversets.matching.flicker import transposed
-from coversets.matching.fusion import Match, Song, at_ratio, best_match, log_length, resampled
+from coversets.matching.flicker import motion, transposed
+from coversets.matching.fusion import Match, Song, at_ratio, best_match, log_length
 from coversets.runtime.compiled import kernel
 
 ODDS_SCALE = 0.28  # So much more strength is reached by e times fewer unrelated pairs.
@@ -22,10 +21,8 @@ _EVEN_AND_SPREAD = {36: (4.15, 1.12), 12: (4.5, 1.0)}
 _USUAL_BACKWARD_MOTION = 1.3  # Clean, regular music has more, and matches more by chance.
 _FINER_RATIOS = (1, 1.064, 1 / 1.064)  # Between those that the match tried.
 _WHOLE, _MELODY = (8, 0.015), (14, 0.02)  # Stack and kappa.
-_MOTION_STEP, _MOTION_SPAN = 1.4, 9
+_MOTION_STEP = 1.4
 _EVEN_AGREEMENT, _SKIP_COST = 0.25, 0.5
-_CLIP_RATIOS, _CLIP = (1, 1.1, 1 / 1.1), 130  # Frames: half a minute.
-_EVEN_CLIP, _CLIP_SCALE = 1.5, 0.15  # Among a thousand songs, one such clip in 60 has a false match as good.
 _SHORTEST = 260  # Frames: a minute. Short songs match little by chance, but have too few notes to prove much.
 
 
@@ -49,20 +46,6 @@ def strength(first: Song, second: Song) -> float:
     return -float(np.logaddexp(0, 3 * _STRENGTH_PER_SCORE * (_EVEN_SCORE - score))) / 3
 
 
-def clip_log_odds(clip: Song, song: Song, match: Match, songs: int) -> float:
-    """That a clip is from a version of a whole song, among so many. Its few notes must agree from end to end."""
-    ours = transposed(_motion(resampled(clip.melody_first, _MOTION_STEP)), match.shift)
-    theirs = (_motion(resampled(song.melody_first, _MOTION_STEP / match.tempo_ratio / ratio)) for ratio in _CLIP_RATIOS)
-    motion = math.log1p(max(_longest_agreement(ours, np.ascontiguousarray(each.T)) for each in theirs))
-    total = (
-        match.score
-        + motion
-        + 0.3 * _closer_look(clip, song, match).strength
-        - 0.3 * math.log(max(1, len(clip.views) / _CLIP))
-    )
-    return (total - _EVEN_CLIP) / _CLIP_SCALE - math.log(max(songs, 100) / 1000)
-
-
 def _closer_look(first: Song, second: Song, match: Match) -> _Look:
     melodies = first.melody, second.melody
     tried = [(ratio, at_ratio(*melodies, ratio, 1)) for ratio in match.tempo_ratio * np.array(_FINER_RATIOS)]
@@ -70,13 +53,13 @@ def _closer_look(first: Song, second: Song, match: Match) -> _Look:
     ratio, (a, b) = tried[-place]
     backwards, wrong_key = log_length(a, b[::-1], match.shift, *_MELODY), log_length(a, b, match.wrong_shift, *_MELODY)
     whole = log_length(*at_ratio(first.melody_first, second.melody_first, ratio, 1), match.shift, *_WHOLE)
-    a, b = map(_motion, at_ratio(*melodies, ratio, _MOTION_STEP))
+    a, b = map(motion, at_ratio(*melodies, ratio, _MOTION_STEP))
     forward, backward = _log_agreement(a, b, match.shift), _log_agreement(a, b[::-1], match.shift)
-    a, b = map(_motion, at_ratio(first.bass, second.bass, ratio, _MOTION_STEP))
-    motion = 1.5 * forward - backward - 0.3 * _log_agreement(a, b, match.shift)
+    a, b = map(motion, at_ratio(first.bass, second.bass, ratio, _MOTION_STEP))
+    moves = 1.5 * forward - backward - 0.3 * _log_agreement(a, b, match.shift)
     lengths = sum(math.log(max(_SHORTEST, len(song.views))) for song in (first, second))
     even, spread = _EVEN_AND_SPREAD[first.views.shape[1]]
-    total = (melody + whole + motion - 0.8 * max(backwards, wrong_key) - 0.1 * lengths - even) / spread
+    total = (melody + whole + moves - 0.8 * max(backwards, wrong_key) - 0.1 * lengths - even) / spread
     # What fits any key is a sweep or a scale.
     return _Look(min(total, 8 * (max(melody, whole) - wrong_key - 0.6)), backward)
 
@@ -84,13 +67,6 @@ def _closer_look(first: Song, second: Song, match: Match) -> _Look:
 def _log_agreement(first: np.ndarray, second: np.ndarray, shift: int) -> float:
     """Of two songs' motion, where the second is `shift` semitones up."""
     return math.log1p(_longest_agreement(first, np.ascontiguousarray(transposed(second, -shift).T)))
-
-
-def _motion(frames: np.ndarray) -> np.ndarray:
-    """How each frame differs from those around it, at about unit length. A held chord has no say."""
-    motion = frames - scipy.ndimage.uniform_filter1d(frames, _MOTION_SPAN, axis=0, output=np.float32, mode="nearest")
-    energy = np.square(motion).sum(axis=1, keepdims=True)
-    return motion / np.sqrt(energy + 0.3 * energy.mean() + 1)
 
 
 @kernel
