@@ -30,7 +30,7 @@ _WINDOWS_LIST, _GAPS_LIST, _LIKED_PER_WINDOW, _LIKED = 16, 50, 2, 0.15
 _SHORTEST_SONG, _SHORTEST_UNKNOWN, _SHORTEST_PAUSE = 85, 170, 13
 _SURE_CHANGE, _PULL = 1.0, 400  # A boundary gives up a whole change for so many frames from where it was expected.
 _MOST_OVERLAP, _LONGEST_SOLO = 0.3, 260
-_RIVALS, _LEAD_WEIGHT, _USUAL_LEAD = 12, 6.0, 0.15
+_RIVALS, _LEAD_WEIGHT, _USUAL_LEAD = 12, 12.0, 0.04
 _SCHEMA: dict[str, Any] = {
     "start": pl.Float64, "end": pl.Float64, "row": pl.Int64, "relation": pl.String, "probability": pl.Float64,
 }  # fmt: skip

@@ -5,9 +5,11 @@ that, a *trace* of each, which is its flicker at half the rate in one view, is s
 """
 
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from coversets.core.graph import starts_of
 from coversets.matching.alignment import largest_lane
@@ -19,11 +21,13 @@ from coversets.runtime.compiled import kernel
 TRACE_VERSION = 1
 _SHIFTS = (0, 1, -1)  # Semitones. Three per cent of speed is half of one.
 _SPEEDS, _PHASES = (1, 0.98, 1.02, 0.96, 1.04), (-0.25, 0.25)
+_NEARBY_SPEEDS, _NEARBY_PHASES = np.array([0, -0.007, 0.007]), np.array([0, -0.125, 0.125, -0.25, 0.25])
+_NEAR, _MOST_REPEATS = 0.08, 6
 _WINDOW, _MOST_WINDOWS = 52, 3  # Frames: 12 seconds.
 # One unrelated song in a thousand reaches the first plus the second over the root of the frames, and e times fewer
 # reach the third more. All were read off phone-like clips of the wild library's `tune` works.
 _CHANCE = 0.14, 1.15, 0.022
-_SURELY_ITSELF, _LEAST_FINE_SHARE = 0.62, 0.6
+_PERHAPS_ITSELF, _SURELY_ITSELF, _LEAST_FINE_SHARE = 0.3, 0.62, 0.62
 _TRACE_SCALE, _TRACE_ZERO = 16, 64
 _SONGS_PER_TASK = 4096
 
@@ -77,23 +81,50 @@ def resemblance(clip: np.ndarray, recording: np.ndarray) -> Resemblance:
         for phase in _PHASES
     ]
     tried = np.array([transposed(_played(ours[part], length, *how), shift).ravel() for part, shift, *how in ways])
-    tried /= np.linalg.norm(tried, axis=1, keepdims=True).clip(min=0.5 * length**0.5)
+    tried = _at_most_unit(tried, length)
     places = np.lib.stride_tricks.sliding_window_view(theirs.ravel(), tried.shape[1])[:: theirs.shape[1]]
     lengths = np.sqrt(np.convolve(np.square(theirs).sum(axis=1), np.ones(length), "valid")).clip(min=0.5 * length**0.5)
     products = [tried @ np.ascontiguousarray(places[start:stop]).T for start, stop in tasks.spans(len(places), 2048)]
     likeness = (np.hstack(products) / lengths).reshape(len(windows), -1)
     typical = int(np.argsort(likeness.max(axis=1))[len(windows) // 2])
-    way, place = divmod(typical * likeness.shape[1] + int(likeness[typical].argmax()), len(places))
-    (window, shift, speed, phase), best = ways[way], float(likeness[typical].max())
+    window, by_way = windows[typical], likeness[typical].reshape(-1, len(places))
+    by_place = by_way.max(axis=0)
+    # A song's repeats differ only in their fine detail, which needs a closer fit.
+    peaks = scipy.signal.find_peaks(np.pad(by_place, 1, constant_values=-1), by_place.max() - _NEAR, distance=4)[0] - 1
+    repeats = _MOST_REPEATS if by_place.max() > _PERHAPS_ITSELF else 1
+    fits = [
+        (*_closer_fit(ours[window], places[place], *ways[by_way[:, place].argmax()][1:]), place)
+        for place in peaks[np.argsort(-by_place[peaks], kind="stable")[:repeats]].tolist()
+    ]
+    best, shift, speed, phase, place = max(fits, key=lambda fit: fit[0])
 
     def likeness_over(span: int) -> float:
         a = transposed(_played(flicker(clip, span)[window], length, speed, phase), shift).ravel()
         b = flicker(recording, span)[place : place + length].ravel()
         return float(a @ b / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-9))
 
-    is_itself = best >= _SURELY_ITSELF or (best > 0.3 and likeness_over(3) >= _LEAST_FINE_SHARE * likeness_over(21))
+    is_itself = best >= _SURELY_ITSELF or (
+        best > _PERHAPS_ITSELF and likeness_over(3) >= _LEAST_FINE_SHARE * likeness_over(21)
+    )
     middle = (window.start + window.stop) / 2 + phase
     return Resemblance(best, length, shift, speed, middle, place + length / 2, is_itself)
+
+
+def _closer_fit(
+    window: np.ndarray, place: np.ndarray, shift: int, speed: float, phase: float
+) -> tuple[float, int, float, float]:
+    """The best likeness to one place at speeds and phases near these, with its shift, speed and phase."""
+    length, window = len(place) // window.shape[1], transposed(window, shift)
+    ways = list(product(speed + _NEARBY_SPEEDS, phase + _NEARBY_PHASES))
+    likeness = _at_most_unit(np.array([_played(window, length, *way).ravel() for way in ways]), length) @ place
+    likeness /= max(np.linalg.norm(place), 0.5 * length**0.5)
+    speed, phase = map(float, ways[likeness.argmax()])
+    return float(likeness.max()), shift, speed, phase
+
+
+def _at_most_unit(windows: np.ndarray, length: int) -> np.ndarray:
+    """Windows that hardly flicker stay short, so that they are like nothing."""
+    return windows / np.linalg.norm(windows, axis=1, keepdims=True).clip(min=0.5 * length**0.5)
 
 
 def trace_of(views: np.ndarray) -> list[np.ndarray]:
