@@ -4,10 +4,11 @@ import tempfile
 import time
 from pathlib import Path
 
+import faiss
 import numpy as np
 
 import coversets
-from benchmarks.measure import print_table, run_coversets
+from benchmarks.measure import print_table, run_coversets, seconds_of
 from benchmarks.real_sets import real_sets
 from benchmarks.samples import paper_works
 from coversets.experiments.generators import clustered_embeddings
@@ -15,20 +16,47 @@ from coversets.neighbours.embeddings import EmbeddingScores
 from coversets.neighbours.search import approximate_rows, exact_rows
 
 DEPTH = 22  # What a large collection is searched to, the song itself included.
+SAMPLE = 2048
+FAISS_INDEXES = ["IVF{},Flat", "IVF{},PQ64x4fs,RFlat", "IVF{},PQ128x4fs,RFlat"]
+
+
+def recalls(found, exact, works, size):
+    """Of the exact nearest, and of the covers among those."""
+    is_found = (exact[:, :, None] == found[: len(exact), None]).any(axis=2)
+    is_cover = np.r_[works, np.full(size - len(works), -1)][exact] == works[: len(exact), None]
+    return float(is_found.mean()), float(is_found[is_cover].mean())
+
+
+def faiss_seconds(kind, placed, is_enough):
+    """To build an index and search it for all, scaled up from a sample, with the least effort that finds enough."""
+    index = faiss.index_factory(placed.shape[1], kind.format(int(2 * len(placed) ** 0.5)), faiss.METRIC_INNER_PRODUCT)
+    knob, parameters = "efSearch" if "HNSW" in kind else "nprobe", faiss.ParameterSpace()
+    if knob == "nprobe":
+        faiss.extract_index_ivf(index).cp.max_points_per_centroid = 40  # As ours has.
+    building = seconds_of(lambda: (index.train(placed), index.add(placed)))
+    for effort in (round(2 ** (half / 2)) for half in range(2, 21)):
+        parameters.set_index_parameters(index, f"{knob}={effort}" + ",k_factor_rf=3" * ("RFlat" in kind))
+        if is_enough(index.search(placed[:SAMPLE], DEPTH)[1]):
+            return building + seconds_of(lambda: index.search(placed[-4 * SAMPLE :], DEPTH)) * len(placed) / 4 / SAMPLE
+    return np.inf
 
 
 def searched(name, vectors, works):
     """The search's seconds, and a row with its recall for the first songs, as far as there are works."""
-    placed, count = EmbeddingScores.of(vectors).vectors, min(2048, len(works))
+    placed, count = EmbeddingScores.of(vectors).vectors, min(SAMPLE, len(works))
     penalty, began = np.zeros(len(placed)), time.perf_counter()
-    found = approximate_rows(placed, penalty, DEPTH, euclidean=False)[:count]
+    found = approximate_rows(placed, penalty, DEPTH, euclidean=False)
     seconds, began = time.perf_counter() - began, time.perf_counter()
-    exact = exact_rows(placed[:2048], placed, penalty, DEPTH)[:count, 1:]
-    exact_seconds = (time.perf_counter() - began) * len(placed) / 2048
-    is_found = (exact[:, :, None] == found[:, None]).any(axis=2)
-    is_cover = np.r_[works, np.full(len(placed) - len(works), -1)][exact] == works[:count, None]
-    recalls = float(is_found.mean()), float(is_found[is_cover].mean())
-    return seconds, [name, f"{len(placed):,}", f"{exact_seconds:.1f}", f"{seconds:.1f}", *recalls]
+    exact = exact_rows(placed[:SAMPLE], placed, penalty, DEPTH)[:count, 1:]
+    exact_seconds = (time.perf_counter() - began) * len(placed) / SAMPLE
+    ours = recalls(found, exact, works, len(placed))
+
+    def is_enough(theirs):
+        return recalls(theirs, exact, works, len(placed))[1] >= ours[1]
+
+    peer, kind = min((faiss_seconds(kind, placed, is_enough), kind) for kind in FAISS_INDEXES)
+    times = (f"{each:.1f}" for each in (exact_seconds, seconds, peer))
+    return seconds, [name, f"{len(placed):,}", *times, f"`{kind.format('')}`", *ours]
 
 
 def among_look_alikes(vectors, size, random):
@@ -47,7 +75,19 @@ def main(quick):
         vectors = clustered_embeddings(works := paper_works(size), 256, random)
         search, row = searched("Made up", vectors, works)
         rows.append(row)
-    print_table(["Embeddings", "Songs", "Exact, s", "By cells, s", "Recall of neighbours", "Recall of covers"], rows)
+    print_table(
+        [
+            "Embeddings",
+            "Songs",
+            "Exact, s",
+            "By cells, s",
+            "FAISS, s",
+            "Its index",
+            "Recall of neighbours",
+            "Recall of covers",
+        ],
+        rows,
+    )
     with tempfile.TemporaryDirectory() as folder:
         for name, values in (("warm", vectors[:60_000]), ("whole", vectors)):
             np.save(path := Path(folder, "vectors.npy"), values)

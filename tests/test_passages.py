@@ -100,7 +100,11 @@ def test_a_file_of_several_songs_holds_them_and_is_no_copy_or_version(tmp_path):
         write_audio(tmp_path / name, np.concatenate([sound_of(piece) for piece in (1, 9, 2)]))
     for piece in (1, 2):
         write_audio(tmp_path / f"{piece}.flac", sound_of(piece))
-    songs = coversets.find(tmp_path).songs
+    songs = coversets.find(tmp_path, output=tmp_path / "out").songs
+    assert [each.name for each in coversets.explain("side.flac", "2.flac", tmp_path / "out").evidence] == [
+        "medley",
+        "sound",
+    ]
     assert songs["holds"].to_list() == [None, None, "1.flac; 2.flac", "1.flac; 2.flac"]
     assert songs["set", "duplicate_of"].rows() == [(None, None), (None, None), (1, None), (1, "side.flac")]
 

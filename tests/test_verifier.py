@@ -14,10 +14,11 @@ from coversets.audio.melody import melody_of
 from coversets.audio.spectrum import pitch_spectrum
 from coversets.audio.synthesis import RATE, Arrangement, arrange, compose, render, write_audio
 from coversets.core.features import VIEWS
+from coversets.core.tracks import Track
 from coversets.library.feature_cache import FeatureCache, PairBatch
 from coversets.library.files import all_features
 from coversets.library.store import Store
-from coversets.matching import verifier
+from coversets.matching import fusion, verifier
 from coversets.matching.scorers import SCORERS
 from coversets.neighbours import search
 from tests.conftest import made_up_chroma, set_ids
@@ -75,6 +76,21 @@ def test_songs_on_one_loop_are_no_covers(tmp_path):
     assert [cover_set.members for cover_set in coversets.find(tmp_path).sets] == [["0.wav", "1.wav"]]
     assert coversets.compare(tmp_path / "0.wav", tmp_path / "1.wav").probability > 0.9
     assert max(coversets.compare(tmp_path / "0.wav", tmp_path / f"{n}.wav").probability for n in range(2, 7)) < 0.9
+
+
+def test_hopeless_pairs_are_given_up_and_covers_at_any_tempo_are_not(tmp_path):
+    def song(piece, tempo):
+        write_audio(
+            path := tmp_path / "song.wav", render(compose(piece), Arrangement(tempo % 7, tempo, "ABCABC", tempo))
+        )
+        return fusion.Song(analysis.analyse(Track(path), VIEWS, analysis.Limits(10)).features[0])
+
+    first = song(0, 100)
+    for cover in (song(0, 55), song(0, 110), song(0, 185)):
+        assert fusion.best_match(first, cover, may_give_up=True) == fusion.best_match(first, cover)
+    noise = fusion.Song(np.random.default_rng(0).integers(1, 120, first.views.shape, np.uint8))
+    estimate, whole = (fusion.best_match(first, noise, may_give_up=choice).score for choice in (True, False))
+    assert estimate != whole and max(estimate, whole) < -0.3
 
 
 def test_sweeps_tones_and_short_tunes_prove_nothing(tmp_path):

@@ -25,7 +25,7 @@ from coversets.inputs.recordings.frame_rate import FrameRate, check_frame_rate, 
 from coversets.library.transcripts import Listener
 from coversets.linking.clues import odds_with_words
 from coversets.matching.copies import are_copies
-from coversets.matching.identification import alignment_of, identity
+from coversets.matching.identification import alignment_of_versions, identity
 from coversets.matching.scorers import SCORERS
 from coversets.matching.verdicts import Verdict
 from coversets.report.pair import write_pair_report
@@ -86,7 +86,8 @@ def compare(
         index = PhraseIndex(Listener(model).words_of(_sources(items, analyses)))
         chance, phrases = verdict.scorer.chance_share(np.array(verdict.distance)), index.phrases_of(0, 1)
         log_odds = float(odds_with_words(log_odds, index(np.array([[0, 1]]))[0], chance, 2))
-    alignment, same_song = alignment_of(*views), log_odds >= 0
+    identified, same_song = identity(views[0], views[1]), log_odds >= 0
+    alignment = identified.alignment or alignment_of_versions(*views)
     is_heard = same_song and verdict.is_placed
     comparison = Comparison(
         same_song,
@@ -95,7 +96,7 @@ def compare(
         signed_semitones(alignment.shift),
         round(alignment.tempo_ratio, 3),
         passages_of(alignment) if is_heard else [],
-        identity(views[0], views[1]).relation if same_song else None,
+        identified.relation if same_song else None,
         phrases,
     )
     if report is not None:

@@ -25,6 +25,8 @@ from coversets.report.model import Evaluation, Fault
 from coversets.report.page import read_page, write_page
 from coversets.runtime.progress import log
 
+_ALIKE_DEPTHS = 0.9  # Ties and short lists make depths differ a little.
+
 
 def evaluate(
     run: Any,
@@ -125,7 +127,7 @@ def _difference(ours: Queries, parts: RunParts, other: RunParts, labels: pl.Data
     rows = _rows_among(parts.ids, other.ids)
     theirs = scored_queries(other.lists, labels["work"].to_numpy()[rows], _asked(other, labels[rows], split))
     depths = ours.counts["depth"], theirs.counts["depth"]
-    if min(depths) < 0.9 * max(depths):
+    if min(depths) < _ALIKE_DEPTHS * max(depths):
         log.warning(f"The runs are ranked to depths {depths[0]} and {depths[1]}, which favours the deeper.")
     _, here, there = np.intersect1d(ours.values["song"], rows[theirs.values["song"]], True, return_indices=True)
     if not len(here):

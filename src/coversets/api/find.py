@@ -15,6 +15,7 @@ from coversets.api.result import Result
 from coversets.core import layout
 from coversets.core.defaults import MAX_MINUTES, TOP, checked_top, model_for_words
 from coversets.core.errors import InputError, OptionError, UnclearKindError
+from coversets.core.evidence import WORDS
 from coversets.core.paths import absolute, is_empty_folder
 from coversets.inputs.labels.ids import Ids, read_ids
 from coversets.inputs.labels.known import read_known, read_originals
@@ -159,6 +160,8 @@ def find(
     further = given_systems(() if also is None else also)
     if further and method != "auto":
         raise OptionError(f"also needs the method auto, and {method} takes one system's scores")
+    if model and WORDS in further:
+        raise OptionError(f"with words, also cannot name a system {WORDS!r}, which `explain` then uses")
     if folder:
         others = ids, known, originals, *(given.source for given in further.values())
         tables = [Path(given) for given in others if isinstance(given, str | PathLike)]

@@ -18,7 +18,11 @@ _MOTION_WEIGHT, _TEMPO_COST = 0.185, 0.12
 # Among a thousand songs, one clip in 70 has a false match as good as the first plus the second over the root of its
 # frames. The third, over that root, is what e times fewer reach. All were read off clips of covers80, searched in wild.
 _CHANCE = 0.21, 2.86, 0.3
-_LEAST_RIVALS, _HIGH_FIFTH = 12, -5  # Past that, the library is of one style, and leads are less sure.
+_LEAST_RIVALS, _HIGH_FIFTH, _MOST_DOUBT = (
+    12,
+    -5,
+    2,
+)  # Past that fifth, the library is of one style, and leads are less sure.
 
 
 def clip_log_odds(clip: Song, song: Song, match: Match, songs: int) -> float:
@@ -46,7 +50,7 @@ def against_rivals(log_odds: np.ndarray, works: np.ndarray, frames: int) -> np.n
     if (count := np.isfinite(by_work).sum()) < _LEAST_RIVALS:
         return log_odds
     even = max(4.1, 0.36 * frames**0.5) + 20 / count  # The lead that one clip in 70 has by chance.
-    return log_odds - by_work[4] - even - max(0, by_work[4] - _HIGH_FIFTH)
+    return log_odds - by_work[4] - even - np.clip(by_work[4] - _HIGH_FIFTH, 0, _MOST_DOUBT)
 
 
 @kernel

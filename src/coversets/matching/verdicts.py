@@ -55,7 +55,9 @@ class Verdict:
 
     @property
     def log_odds(self) -> float:
-        return max(self.version_odds, self.identity.log_odds) if self.is_of_a_clip else self.version_odds
+        """A flicker that is within chance has no say, or it would push weak versions down a ranking."""
+        is_cut_from_it = self.is_of_a_clip and self.identity.log_odds >= 0
+        return max(self.version_odds, self.identity.log_odds) if is_cut_from_it else self.version_odds
 
     @property
     def is_placed(self) -> bool:

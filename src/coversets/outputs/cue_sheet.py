@@ -1,18 +1,18 @@
 """A set list as a cue sheet."""
 
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from coversets.core.paths import absolute
+from coversets.outputs.playlists import one_line
 
 _FILE_TYPES = {".mp3": "MP3", ".aif": "AIFF", ".aiff": "AIFF"}
 
 
 def _quoted(text: str) -> str:
     """A sheet has no escapes, so what would end the text or the line is replaced."""
-    return '"{}"'.format(re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text).replace('"', "'"))
+    return '"{}"'.format(one_line(text).replace('"', "'"))
 
 
 def cue_sheet(recording: Path, place: Path, tracks: Sequence[tuple[float, str]]) -> bytes:

@@ -24,13 +24,17 @@ def write_playlists(folder: Path, songs: pl.DataFrame, root: Path) -> None:
         (folder / name).write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
+def one_line(text: str) -> str:
+    return _CONTROLS_AND_BREAKS.sub(" ", text)
+
+
 def _title_of(song: dict[str, Any]) -> str:
-    return _CONTROLS_AND_BREAKS.sub(" ", str(song.get("title") or PurePosixPath(song["id"]).stem))
+    return one_line(str(song.get("title") or PurePosixPath(song["id"]).stem))
 
 
 def _lines_for(song: dict[str, Any], root: Path) -> list[str]:
     """A cue sheet's track is its album's file, with the times as VLC takes them."""
-    artist = _CONTROLS_AND_BREAKS.sub(" ", f"{song['artist']} - ") if song.get("artist") and song.get("title") else ""
+    artist = one_line(f"{song['artist']} - ") if song.get("artist") and song.get("title") else ""
     name, times = song["id"], []
     if isinstance(start := song.get("start"), float) and not is_file(root / name):
         name = name.rpartition("#")[0]

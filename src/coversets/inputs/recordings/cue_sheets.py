@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from unicodedata import normalize
 
-import charset_normalizer
-
 from coversets.core.errors import InputError
 from coversets.core.tracks import Track
 from coversets.inputs.recordings.embedded_sheets import LARGEST_SHEET, embedded_sheet
 from coversets.inputs.recordings.folders import AUDIO_SUFFIXES
 
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "cp1251", "cp932", "gb18030", "cp949", "cp1250"]
+_ENCODINGS = [
+    "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1251", "cp932", "gb18030", "cp949", "cp1250",
+]  # fmt: skip
 _LINE = re.compile(r'\s*(?:REM\s+)?(\w+)\s+(?:"(.*)"|(.*?))\s*$', re.IGNORECASE)
 _FILE = re.compile(r'\s*FILE\s+(?:"(.*)"|(.*?))(?:\s+(?:WAVE|MP3|AIFF|FLAC|APE|BINARY|MOTOROLA))?\s*$', re.IGNORECASE)
 _START = re.compile(r"0*1\s+(\d{1,4}):(\d\d?)[:.](\d\d?)")
@@ -78,25 +78,15 @@ def _own_tracks(path: Path) -> list[tuple[int, Track]]:
 
 
 def _text_of(sheet: Path) -> str:
+    import chardet  # It is slow to load. Unlike charset-normalizer, it can tell code pages apart from a few words.
+
     try:
         if not sheet.is_file() or sheet.stat().st_size > LARGEST_SHEET:
             raise InputError(f"is no file of under {LARGEST_SHEET >> 20} MiB")
-        found = charset_normalizer.from_path(sheet, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+        data = sheet.read_bytes()
     except OSError as error:
         raise InputError(f"cannot be read ({error.strerror})") from error
-    return str(min(found, key=lambda match: _strangeness(str(match), match.encoding), default=""))
-
-
-def _strangeness(text: str, encoding: str) -> tuple[int, int]:
-    """A sheet has too few words for a guess by language, but the wrong encoding mixes scripts and symbols in them."""
-    odd = (
-        r"[\xc0-\u017f]{3}|[\xc0-\u017f\x80-\xbf][\x80-\xbf]|[\u0400-\u04ff][a-z]|[a-z][\u0400-\u04ff\u4e00-\ud7ff]|\0"
-    )
-    odd += r"|[\u0192\u201a\u0402-\u040f\u0452-\u045f\uff61-\uff9f\ue000-\uf8ff]|[\u0430-\u044f][\u0410-\u042f]"
-    is_sure = encoding in ("ascii", "utf_8") and "\0" not in text
-    return 0 if is_sure else len(re.findall(odd, text)) + 999 * ("INDEX" not in text.upper()), _ENCODINGS.index(
-        encoding
-    )
+    return data.decode(chardet.detect(data, include_encodings=_ENCODINGS)["encoding"] or "utf-8", "replace")
 
 
 def _entries(text: str) -> Iterator[_Entry]:
