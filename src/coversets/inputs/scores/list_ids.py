@@ -9,6 +9,8 @@ import polars as pl
 from coversets.core.formula_guard import unguarded
 from coversets.inputs.scores.text_codes import coded_texts
 from coversets.inputs.tables.table import plain_text
+from coversets.runtime import tasks
+from coversets.runtime.compiled import kernel
 
 _PLAIN_INTEGER = r"^(0|-?[1-9][0-9]{0,17})$"
 
@@ -70,8 +72,7 @@ def _as_row_numbers(frame: pl.LazyFrame, ends: tuple[str, str]) -> list[np.ndarr
 def _recoded(names: pl.Series, codes: list[np.ndarray]) -> tuple[pl.Series, np.ndarray, np.ndarray]:
     """The sorted, distinct names that are in use, and both columns of codes as rows of those."""
     used = np.zeros(len(names), bool)
-    for code in codes:
-        used[code] = True
+    tasks.fill(_mark, codes, used)
     if used.all() and names.dtype.is_integer() and (names.to_numpy() == np.arange(len(names))).all():
         return names, codes[0], codes[1]
     order = np.flatnonzero(used)[names.filter(used).arg_sort().to_numpy()]
@@ -79,4 +80,18 @@ def _recoded(names: pl.Series, codes: list[np.ndarray]) -> tuple[pl.Series, np.n
     is_first = (ids != ids.shift(1)).fill_null(True).to_numpy()
     rows = np.zeros(len(names), np.int32)
     rows[order] = np.cumsum(is_first) - 1
-    return ids.filter(is_first), rows[codes[0]], rows[codes[1]]
+    queries, matches = tasks.in_threads(_gathered, codes, rows)
+    return ids.filter(is_first), queries, matches
+
+
+@kernel
+def _mark(codes: np.ndarray, used: np.ndarray) -> None:
+    """NumPy would first widen all the codes, here and in `_gathered`."""
+    for code in codes:
+        if not used[code]:  # Two threads that only read do not fight over the cache.
+            used[code] = True
+
+
+@kernel
+def _gathered(codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return rows[codes]

@@ -56,6 +56,9 @@ def _number(slots: np.ndarray, count: int, keys: np.ndarray, checks: np.ndarray,
     """Fill `codes`, and return the rows whose text is new."""
     mask, flat, new, added = len(slots) - 1, slots.reshape(-1), np.empty(len(keys), np.uint32), 0
     for row in range(len(keys)):
+        if row and keys[row] == keys[row - 1] and checks[row] == checks[row - 1]:  # A query's rows come together.
+            codes[row] = codes[row - 1]
+            continue
         prefetch(flat, 2 * (np.int64(keys[min(row + _AHEAD, len(keys) - 1)]) & mask))
         slot, check = np.int64(keys[row]) & mask, checks[row] >> _CODE_BITS
         while slots[slot, 1] and (slots[slot, 0] != keys[row] or slots[slot, 1] >> _CODE_BITS != check):
