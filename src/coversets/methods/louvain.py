@@ -20,7 +20,8 @@ def louvain(network: scipy.sparse.csr_array, resolution: float, *, potts: bool =
     penalty = resolution if potts else resolution / (strengths.sum() or 1)
     labels = np.arange(len(masses), dtype=np.int32)
     # The order of visits comes from the weights, so that the order of the input does not steer the search.
-    order = np.lexsort((shuffled(labels), -strengths.astype(np.float32))).astype(np.int32)
+    falling = (~strengths.astype(np.float32).view(np.uint32)).astype(np.uint64)  # Bits rise with a positive float.
+    order = np.argsort(falling << np.uint64(32) | shuffled(labels)).astype(np.int32)
     while True:
         groups, count = _groups_after_moves(starts, others, weights, masses, penalty, order)
         if count == len(masses):
