@@ -17,7 +17,7 @@ from coversets.neighbours.search import approximate_rows, exact_rows
 
 DEPTH = 22  # What a large collection is searched to, the song itself included.
 SAMPLE = 2048
-FAISS_INDEXES = ["IVF{},Flat", "IVF{},PQ64x4fs,RFlat", "IVF{},PQ128x4fs,RFlat"]
+FAISS_INDEXES = ["IVF{},PQ64x4fs,RFlat", "IVF{},PQ128x4fs,RFlat", "IVF{},PQ32x4fs,RFlat", "IVF{},Flat"]
 
 
 def recalls(found, exact, works, size):
@@ -27,18 +27,20 @@ def recalls(found, exact, works, size):
     return float(is_found.mean()), float(is_found[is_cover].mean())
 
 
-def faiss_seconds(kind, placed, is_enough):
+def faiss_seconds(kind, placed, is_enough, to_beat):
     """To build an index and search it for all, scaled up from a sample, with the least effort that finds enough."""
+    placed = np.pad(placed, ((0, 0), (0, -placed.shape[1] % 128)))  # The codes divide the values evenly.
     index = faiss.index_factory(placed.shape[1], kind.format(int(2 * len(placed) ** 0.5)), faiss.METRIC_INNER_PRODUCT)
-    knob, parameters = "efSearch" if "HNSW" in kind else "nprobe", faiss.ParameterSpace()
-    if knob == "nprobe":
-        faiss.extract_index_ivf(index).cp.max_points_per_centroid = 40  # As ours has.
+    faiss.extract_index_ivf(index).cp.max_points_per_centroid = 40  # As ours has.
     building = seconds_of(lambda: (index.train(placed), index.add(placed)))
-    for effort in (round(2 ** (half / 2)) for half in range(2, 21)):
-        parameters.set_index_parameters(index, f"{knob}={effort}" + ",k_factor_rf=3" * ("RFlat" in kind))
-        if is_enough(index.search(placed[:SAMPLE], DEPTH)[1]):
-            return building + seconds_of(lambda: index.search(placed[-4 * SAMPLE :], DEPTH)) * len(placed) / 4 / SAMPLE
-    return np.inf
+    for rescored in [f",k_factor_rf={factor}" for factor in (20, 5, 2)] if "RFlat" in kind else [""]:
+        for probes in (round(2 ** (half / 2)) for half in range(4, 19)):
+            faiss.ParameterSpace().set_index_parameters(index, f"nprobe={probes}{rescored}")
+            began, found = time.perf_counter(), index.search(placed[: 2 * SAMPLE], DEPTH)[1]
+            if (seconds := building + (time.perf_counter() - began) * len(placed) / 2 / SAMPLE) > to_beat:
+                break
+            to_beat = seconds if is_enough(found) else to_beat
+    return to_beat
 
 
 def searched(name, vectors, works):
@@ -54,7 +56,10 @@ def searched(name, vectors, works):
     def is_enough(theirs):
         return recalls(theirs, exact, works, len(placed))[1] >= ours[1]
 
-    peer, kind = min((faiss_seconds(kind, placed, is_enough), kind) for kind in FAISS_INDEXES)
+    peer, kind = exact_seconds, "Flat"
+    for tried in FAISS_INDEXES:
+        if (theirs := faiss_seconds(tried, placed, is_enough, peer)) < peer:
+            peer, kind = theirs, tried
     times = (f"{each:.1f}" for each in (exact_seconds, seconds, peer))
     return seconds, [name, f"{len(placed):,}", *times, f"`{kind.format('')}`", *ours]
 

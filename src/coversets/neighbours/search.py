@@ -19,7 +19,7 @@ from coversets.runtime.progress import log, step
 APPROXIMATE_FROM = 50_000
 _SLOW_FROM = 300_000
 _TILE_QUERIES, _TILE_MATCHES = 1024, 2048
-_PROBES, _SCANNED_PER_FOUND = 128, 10
+_PROBES, _SCANNED_PER_FOUND = 64, 10
 _PROBING_QUERIES = 16_384
 
 
@@ -59,16 +59,18 @@ class _Cells(NamedTuple):
 def approximate_rows(vectors: np.ndarray, penalty: np.ndarray, depth: int, euclidean: bool) -> np.ndarray:
     """Each vector's nearest among those in the cells around it.
 
-    Each cell meets all its queries in one matrix product, which is several times as quick as FAISS's own scan.
+    Each cell meets all its queries in one matrix product, which is several times as quick as FAISS's own scan. A pair
+    that either vector finds counts for both, which does as much as twice the cells would.
     """
-    rows = np.empty((len(vectors), depth), np.int32)
+    nearness, rows = np.empty((len(vectors), depth), np.float32), np.empty((len(vectors), depth), np.int32)
     with tasks.unchanging(vectors):
         cells = _cells_of(vectors, euclidean)
         # Queries of one cell probe much the same cells, so they go together.
         blocks = [cells.members[start:stop] for start, stop in tasks.spans(len(vectors), _PROBING_QUERIES)]
         found = tasks.anywhere(_probed_block, blocks, cells, vectors, penalty, depth, label="Finding neighbours")
         for block, nearest in zip(blocks, found, strict=True):
-            rows[block] = nearest
+            nearness[block], rows[block] = nearest
+    _share_pairs(nearness.copy(), rows.copy(), penalty.astype(np.float32), nearness, rows)
     return rows
 
 
@@ -116,8 +118,10 @@ def _cell_centres(vectors: np.ndarray, euclidean: bool) -> np.ndarray:
     return np.asarray(means.centroids)
 
 
-def _probed_block(block: np.ndarray, cells: _Cells, vectors: np.ndarray, penalty: np.ndarray, depth: int) -> np.ndarray:
-    """The nearest rows of a block of queries, each among the members of its `_PROBES` nearest cells."""
+def _probed_block(
+    block: np.ndarray, cells: _Cells, vectors: np.ndarray, penalty: np.ndarray, depth: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """A block of queries' nearness and nearest rows, each among the members of its `_PROBES` nearest cells."""
     best = _Best(vectors[block], depth)
     is_probed = np.zeros((len(cells.centres), len(block)), bool)
     for start, stop in tasks.spans(len(block), _TILE_QUERIES):
@@ -131,7 +135,7 @@ def _probed_block(block: np.ndarray, cells: _Cells, vectors: np.ndarray, penalty
             continue
         for start, stop in tasks.spans(len(members), _TILE_MATCHES):
             best.meet(asking, vectors[members[start:stop]], penalty[members[start:stop]], members[start:stop])
-    return best.rows
+    return best.nearness, best.rows
 
 
 class _Best:
@@ -139,7 +143,7 @@ class _Best:
 
     def __init__(self, queries: np.ndarray, depth: int) -> None:
         self.queries = queries
-        self._nearness = np.full((len(queries), depth), -np.inf, np.float32)
+        self.nearness = np.full((len(queries), depth), -np.inf, np.float32)
         self.rows = np.full((len(queries), depth), -1, np.int32)
 
     def meet(self, asking: np.ndarray, vectors: np.ndarray, penalty: np.ndarray, rows: np.ndarray) -> None:
@@ -147,7 +151,7 @@ class _Best:
         penalty, rows = penalty.astype(np.float32), rows.astype(np.int32)
         for start, stop in tasks.spans(len(asking), _TILE_QUERIES):
             products = (self.queries[asking[start:stop]] @ vectors.T).astype(np.float32, copy=False)
-            _keep_best(products, penalty, rows, asking[start:stop], self._nearness, self.rows)
+            _keep_best(products, penalty, rows, asking[start:stop], self.nearness, self.rows)
 
 
 @lean_kernel
@@ -170,7 +174,30 @@ def _keep_best(
                 continue
             for column in range(len(part)):
                 if part[column] - costs[column] > least:
-                    place = keep_highest(kept, part[column] - costs[column])
-                    for later in range(len(kept) - 1, place, -1):
-                        kept_rows[later] = kept_rows[later - 1]
-                    kept_rows[place], least = column_rows[start + column], kept[-1]
+                    _insert(kept, kept_rows, part[column] - costs[column], column_rows[start + column])
+                    least = kept[-1]
+
+
+@lean_kernel
+def _insert(kept: np.ndarray, kept_rows: np.ndarray, nearness: float, row: int) -> None:
+    place = keep_highest(kept, nearness)
+    for later in range(len(kept) - 1, place, -1):
+        kept_rows[later] = kept_rows[later - 1]
+    kept_rows[place] = row
+
+
+@lean_kernel
+def _share_pairs(
+    found: np.ndarray, found_rows: np.ndarray, penalty: np.ndarray, best: np.ndarray, rows: np.ndarray
+) -> None:
+    """Offer each vector to the lists, `best` and `rows`, of those that it has found."""
+    for query in range(len(found)):
+        for place in range(found.shape[1]):
+            match = found_rows[query, place]
+            nearness = found[query, place] + penalty[match] - penalty[query]
+            if match >= 0 and nearness > best[match, -1]:
+                is_listed = False
+                for listed in rows[match]:
+                    is_listed |= listed == query
+                if not is_listed:
+                    _insert(best[match], rows[match], nearness, query)
