@@ -63,6 +63,28 @@ def on_scores(folder, scale):
     pl.DataFrame({"work": works}).with_row_index("id").write_csv(labels)
     arguments, call = ["evaluate", result, "--labels", labels], partial(coversets.evaluate, result, labels)
     yield Job("`evaluate`, that result", arguments, call, "pytrec_eval", partial(trec_eval, run, works))
+    baseline = "pytrec_eval, twice", lambda: [trec_eval(run, works) for _ in range(2)]
+    yield Job("`evaluate --against`", [*arguments, "--against", result], partial(call, against=result), *baseline)
+    yield from on_a_library(folder, graph, lists, result)
+
+
+def on_a_library(folder, graph, lists, result):
+    """These have no peer, so most stand beside a plain `find` of the same lists."""
+    plain, table = ("`find` alone", partial(coversets.find, lists, output=result, report=False)), as_table(graph)
+    noise = np.random.default_rng(0).normal(0, 0.05, len(table))
+    table.with_columns(pl.col("distance") + noise).write_parquet(other := folder / "other.parquet")
+    call = partial(coversets.find, lists, output=folder / "also", also=other, report=False)
+    yield Job("`find --also`", ["find", lists, "-o", FRESH, "--also", other, "--no-report"], call, *plain)
+    titles = pl.DataFrame({"id": np.arange(graph.size)}).with_columns(title=pl.format("Song {}x", pl.col("id") // 2))
+    titles.write_csv(ids := folder / "titles.csv")
+    call = partial(coversets.find, lists, output=folder / "tags", ids=ids, tags=True, report=False)
+    yield Job("`find --tags`", ["find", lists, "-o", FRESH, "--ids", ids, "--tags", "--no-report"], call, *plain)
+    table.tail(len(table) // 100).write_parquet(day := folder / "day.parquet")
+    call = partial(coversets.find, day, output=result, add=True, report=False)
+    yield Job("`find --add`, 1 %", ["find", day, "-o", result, "--add", "--no-report"], call, *plain)
+    pair = coversets.Library(result).members(10)[:2]
+    baseline = "Polars reading `ranking.csv`", partial(pl.read_csv, result / "ranking.csv")
+    yield Job("`explain`", ["explain", *pair, "--in", result], partial(coversets.explain, *pair, result), *baseline)
 
 
 def on_embeddings(folder, scale):
@@ -99,6 +121,12 @@ def on_audio(folder, scale):
     baseline = "Essentia", partial(essentia, [query], list(map(essentia_peer.features, paths)))
     arguments, call = ["search", query, "--in", library], partial(coversets.search, query, library)
     yield Job("`search`, one among them", arguments, call, *baseline)
+    write_audio(clip := folder / "clip.flac", read(paths[0])[30 * RATE : 42 * RATE], rate=RATE)
+    arguments, call = ["search", clip, "--in", library], partial(coversets.search, clip, library)
+    yield Job("`search`, a 12-second clip", arguments, call, *baseline)
+    write_audio(concert := folder / "concert.flac", np.concatenate(list(map(read, paths))), rate=RATE)
+    arguments, call = ["setlist", concert, "--in", library], partial(coversets.setlist, concert, library)
+    yield Job("`setlist`, all of them in one file", arguments, call, "Essentia", partial(essentia, paths))
     pair = [folder / "a.flac", folder / "b.flac"]
     for target, source in zip(pair, paths, strict=False):
         write_audio(target, np.resize(read(source), 120 * scale * RATE), rate=RATE)
