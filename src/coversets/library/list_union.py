@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from coversets.core.graph import Graph
+from coversets.core.graph import Graph, entries_of
 
 _WHOLE_LIST = 3, 5  # A new list stands for the old one if it is as long, counting within these bounds.
 
@@ -57,7 +57,6 @@ def _ends(graph: Graph) -> np.ndarray:
 
 def _twins(graph: Graph, queries: np.ndarray, matches: np.ndarray, distances: np.ndarray) -> np.ndarray:
     """The entries that hold these pairs the other way round, at the same distance."""
-    lengths = graph.lengths[matches]
-    entries = np.repeat(graph.starts[matches] - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+    lengths, entries = graph.lengths[matches], entries_of(graph.starts, matches)
     is_twin = graph.matches[entries] == np.repeat(queries, lengths)
     return entries[is_twin & np.isclose(graph.distances[entries], np.repeat(distances, lengths))]

@@ -15,7 +15,7 @@ from scipy.special import expit
 
 from coversets.core.collection import Known, Links
 from coversets.core.evidence import MOST_LOG_ODDS, log_odds_of
-from coversets.core.graph import Graph, owners, starts_of
+from coversets.core.graph import Graph, distinct, owners, starts_of
 from coversets.core.scores import Scores
 from coversets.linking.beliefs import Beliefs, beliefs_about
 from coversets.linking.preparation import prepare
@@ -65,7 +65,7 @@ def combined(first: Beliefs, also: Sequence[System]) -> Beliefs:
         rows = np.where(system.rows >= 0, song_of[system.rows], -1)
         listed.append(_pairs_of(links, rows, size))
         has_song.append(np.isin(np.arange(size), rows[np.diff(links.starts) > 0]))
-    keys = np.unique(np.concatenate([keys for keys, _ in listed]))
+    keys = distinct(*(keys for keys, _ in listed))
     queries, matches = np.divmod(keys, size)
     views = []
     for (own_keys, log_odds), has in zip(listed, has_song, strict=True):
@@ -145,7 +145,7 @@ def _overlap(first: _View, second: _View, size: int) -> float:
         return 0.0
     ours, theirs = (np.argsort(-view.log_odds[is_doubted], kind="stable")[:count] for view in (first, second))
     by_chance = count / min(first.pairs_known, second.pairs_known)
-    return float(np.clip((len(np.intersect1d(ours, theirs)) / count - by_chance) / (1 - by_chance) / _SAME_FROM, 0, 1))
+    return float(np.clip(((2 - len(distinct(ours, theirs)) / count) - by_chance) / (1 - by_chance) / _SAME_FROM, 0, 1))
 
 
 def _shares_of_gain(gain: np.ndarray, views: list[_View], parts: np.ndarray) -> np.ndarray:

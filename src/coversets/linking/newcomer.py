@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from coversets.core.collection import Links
-from coversets.core.graph import Graph, entries_of, owners, starts_of
+from coversets.core.graph import Graph, distinct, entries_of, owners, starts_of
 from coversets.core.scores import row_quantiles
 from coversets.linking.beliefs import Context
 from coversets.linking.candidates import candidates_of
@@ -29,6 +29,7 @@ class Newcomers:
         self._links, self._context, graph = links, context, context.graph
         self._depth = max(1, int(np.median(graph.lengths)))
         self._last = np.where(graph.lengths > 0, graph.distances[graph.starts[1:] - 1], -np.inf)
+        self._queries = graph.queries
         self._listings = np.argsort(graph.matches, kind="stable")
         self._listing_starts = starts_of(np.bincount(graph.matches, minlength=graph.size))
         self._song_of = np.full(len(links.starts) - 1, -1)
@@ -57,7 +58,7 @@ class Newcomers:
         return ends[is_kept], self._song_of[links.matches[slots[is_kept]]], links.probabilities[slots[is_kept]]
 
     def _scored(self, distances: np.ndarray, matches: np.ndarray, reach: float) -> np.ndarray:
-        near = np.union1d(matches, self._believed(matches, STRONG_BELIEF)[1])
+        near = distinct(matches, self._believed(matches, STRONG_BELIEF)[1])
         songs, graph, chance = self._surroundings(distances, near, reach)
         pairs, blocks = candidates_of(graph, chance), [(0, graph.size)]
         table = song_table(graph, chance, pairs, blocks)
@@ -86,15 +87,17 @@ class Newcomers:
     def _surroundings(self, distances: np.ndarray, near: np.ndarray, reach: float) -> tuple[np.ndarray, Graph, Chance]:
         """Every pair of the `near` songs, and the newcomer's, among the songs that they reach. It comes after those."""
         whole, context = self._context.graph, self._context
-        entries = np.union1d(entries_of(whole.starts, near), self._listings[entries_of(self._listing_starts, near)])
-        queries, matches = whole.starts.searchsorted(entries, "right") - 1, whole.matches[entries]
+        entries = distinct(entries_of(whole.starts, near), self._listings[entries_of(self._listing_starts, near)])
+        queries, matches = self._queries[entries], whole.matches[entries]
         listed = near[(distances[near] <= reach) & (distances[near] < np.inf)]
         listing = near[distances[near] < self._last[near]]
-        songs = np.unique(np.r_[queries, matches, near])
+        songs = distinct(queries, matches, near)
         queries = np.concatenate([queries, listing, np.full(len(listed), whole.size)])
         matches = np.concatenate([matches, np.full(len(listing), whole.size), listed])
         values = np.r_[whole.distances[entries], distances[listing], distances[listed]]
-        graph = Graph.from_pairs(len(songs) + 1, songs.searchsorted(queries), songs.searchsorted(matches), values)
+        places = np.empty(whole.size + 1, np.int32)  # Only the pages that are written cost anything.
+        places[songs], places[-1] = np.arange(len(songs)), len(songs)
+        graph = Graph.from_pairs(len(songs) + 1, places[queries], places[matches], values)
         graph = graph.head(self._depth)  # The newcomer pushes a song out of each list that it enters.
         if whole.background is not None:
             own = row_quantiles(np.sort(distances)[None], (0.5, 0.85))

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from coversets.core.graph import Graph, owners, starts_of
+from coversets.core.graph import Graph, distinct, owners, starts_of
 from coversets.core.scores import Scores, hide_self, row_quantiles
 from coversets.neighbours.search import exact_rows, nearest_rows
 from coversets.neighbours.space import Space, fit_space
@@ -122,7 +122,7 @@ class EmbeddingScores(Scores):
             owners(self.starts)[rows[rows >= 0]],
         )
         if self._is_segmented or asking._is_segmented:
-            queries, matches = np.divmod(np.unique(queries.astype(np.int64) * self.size + matches), self.size)
+            queries, matches = np.divmod(distinct(queries.astype(np.int64) * self.size + matches), self.size)
         parts = [slice(part.start, part.stop) for part in tasks.blocks(len(queries), 1 << 18)] or [slice(0)]
         distances = tasks.in_threads(lambda part: self._across(asking, queries[part], matches[part]), parts)
         return queries, matches, np.concatenate(list(distances))

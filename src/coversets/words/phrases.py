@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 import scipy.sparse
 
-from coversets.core.graph import owners, starts_of
+from coversets.core.graph import distinct, owners, starts_of
 from coversets.runtime import tasks
 
 _RUN, _LEAST_VARIETY = 7, 4  # Letters, and different ones among them.
@@ -68,7 +68,7 @@ def _runs_in(letters: str) -> np.ndarray:
 
 
 def _runs_of(words: Words) -> np.ndarray:
-    runs = np.unique(np.concatenate([np.zeros(1, np.uint64), *(_runs_in(_letters(line)) for line in _lines(words))]))
+    runs = distinct(np.zeros(1, np.uint64), *(_runs_in(_letters(line)) for line in _lines(words)))
     return runs[1:]
 
 
