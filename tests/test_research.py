@@ -71,10 +71,18 @@ def test_anyones_cluster_labels_are_scored(tmp_path):
     table = pl.DataFrame({"ID": list("abcdefg"), "Cluster": clusters}).reverse()
     table.write_csv(tmp_path / "theirs.csv", separator=";")
     table.write_parquet(tmp_path / "theirs.parquet")
+    as_r_writes = table.with_columns(pl.col("Cluster").replace(-1, None), Title=pl.lit("x"), Certainty=0.5)
+    as_r_writes.write_csv(tmp_path / "theirs.tsv", separator="\t", null_value="NA")
     np.save(tmp_path / "theirs.npy", clusters.astype(float))
     for run in (table, *tmp_path.glob("theirs.*")):
         assert coversets.evaluate(run, labels) == pytest.approx(measures)
     assert run_cli("evaluate", tmp_path / "theirs.csv", "--labels", labels).out.startswith("Sets of 7 songs")
+
+
+@pytest.mark.parametrize("lone", ["", "NA", "#N/A", "-1"])
+def test_songs_with_no_work_are_not_one_work(tmp_path, lone):
+    (labels := tmp_path / "labels.csv").write_text(f"id,work\n0,a\n1,a\n2,{lone}\n3,{lone}\n")
+    assert coversets.evaluate([0, 0, 1, 2], labels)["f"] == 1
 
 
 def test_the_estimator_passes_scikit_learns_checks():

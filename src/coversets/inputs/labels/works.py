@@ -11,6 +11,7 @@ import polars as pl
 from coversets.core.errors import InputError
 from coversets.inputs.labels import published
 from coversets.inputs.labels.ids import ID_HEADERS, locate
+from coversets.inputs.tables.numbers import GAPS
 from coversets.inputs.tables.parquet import is_parquet
 from coversets.inputs.tables.table import is_frame, plain_text, read_table, text_table
 from coversets.inputs.tables.text import read_text
@@ -22,6 +23,7 @@ _COLUMNS = {
     "original": (),
     "split": (),
 }
+_LONE = ["-1", "-1.0", *GAPS]  # DBSCAN and its kin write -1, and R writes NA.
 
 
 def read_labels(source: Any) -> tuple[pl.DataFrame, bool]:
@@ -63,7 +65,13 @@ def labels_for(ids: pl.Series, source: Any, *, partial: bool = False) -> pl.Data
         if len(works) != len(ids):
             raise InputError(f"{counted(len(works), 'label')} for {counted(len(ids), 'song')}")
         labels = pl.DataFrame({"work": plain_text(pl.Series(works, dtype=pl.String))})
-    return labels.with_columns(work=integer_labels(labels["work"]), name=labels["work"])
+    names = null_if_lone(labels["work"])
+    return labels.with_columns(work=integer_labels(names), name=names)
+
+
+def null_if_lone(names: pl.Series) -> pl.Series:
+    """The names of works or clusters, less the usual ways to say that a song has none."""
+    return names.set(names.cast(pl.String).str.to_lowercase().is_in(_LONE).fill_null(False), None)
 
 
 def original_flags(labels: pl.DataFrame) -> np.ndarray | None:
