@@ -8,7 +8,7 @@ import pytest
 
 import coversets
 from coversets.experiments.generators import noisy_distances
-from tests.conftest import nearest_lists, partition, run_cli
+from tests.conftest import nearest_lists, partition, planted, run_cli
 
 WORKS = np.r_[np.repeat(np.arange(60), 2), 60 + np.arange(130)]
 IDS = np.array([f"t{row:03}" for row in range(len(WORKS))])
@@ -95,3 +95,10 @@ def test_the_command_keeps_each_system_for_evaluate_and_explain(tmp_path):
         total = sum(piece.weight for piece in explained.evidence)
         assert 1 / (1 + np.exp(-total)) == pytest.approx(explained.probability, abs=0.002)
     assert "The last run also had words.npy, vectors.npy" in run_cli(*find).err
+
+
+def test_sparse_similarities_that_are_called_distances_do_no_harm():
+    distances, works = planted()
+    shared = (works[:, None] == works) * np.random.default_rng(0).random(distances.shape) + np.eye(len(works))
+    alone, both = (coversets.find(distances, also=also).labels for also in (None, (shared + shared.T, "distance")))
+    np.testing.assert_array_equal(both, alone)

@@ -8,6 +8,7 @@ import pytest
 import coversets
 from coversets.audio.synthesis import RATE, Arrangement, arrange, compose, render, write_audio
 from coversets.matching import clips
+from tests.conftest import run_cli
 from tests.test_verifier import on_one_loop
 
 
@@ -50,3 +51,13 @@ def test_the_same_notes_in_the_same_key_at_another_tempo_are_no_copy(tmp_path):
     for name, tempo in (("a", 101.4), ("b", 110.1)):
         write_audio(tmp_path / f"{name}.wav", render(compose(2), Arrangement(-5, tempo, "ABCAB", int(tempo), 0.03)))
     assert coversets.compare(tmp_path / "a.wav", tmp_path / "b.wav").relation == "version"
+
+
+def test_compare_names_the_excerpt_either_way_and_keeps_other_pages(tmp_path):
+    write_audio(whole := tmp_path / "whole.wav", sound := render(compose(2), arrange(2)))
+    write_audio(part := tmp_path / "part.wav", sound[10 * RATE : 22 * RATE])
+    assert run_cli("compare", part, whole, "--report", tmp_path / "pair.html").out.startswith("Yes: A is an excerpt")
+    assert run_cli("compare", whole, part, "--report", tmp_path / "pair.html").out.startswith("Yes: B is an excerpt")
+    (tmp_path / "mine.html").write_text("<p>Mine")
+    with pytest.raises(coversets.InputError, match="no earlier report"):
+        coversets.compare(whole, part, report=tmp_path / "mine.html")

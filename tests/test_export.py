@@ -90,3 +90,33 @@ def test_the_mirex_call(music, tmp_path):
             nearest[0] == paths[int(index) - 1]
             and len(partition(work_of(path.split("/")[-1]) for path in nearest)) == 1
         )
+
+
+@pytest.mark.parametrize(
+    "name", ["table", "trec", "mirex", "mirex-sparse", "json", "parquet", "parquet-sets", "graphml", "decisions"]
+)
+def test_an_export_replaces_only_an_earlier_one(result, tmp_path, name):
+    coversets.find(DISTANCES[5:, 5:], output=tmp_path / "earlier")
+    coversets.export(tmp_path / "earlier", tmp_path / "export", format=name)
+    first = exported(result[0], tmp_path / "first", name).read_bytes()
+    assert len(exported(result[0], tmp_path / "export", name).read_bytes()) == len(first)
+    pl.DataFrame({"query": [1], "match": [2], "distance": [0.5]}).write_parquet(tmp_path / "lists")
+    (tmp_path / "decided").write_text("a,b,same\nx,y,1\n")
+    for own in (tmp_path / "lists", tmp_path / "decided"):
+        before = own.read_bytes()
+        with pytest.raises(coversets.InputError, match="choose a new name"):
+            coversets.export(result[0], own, format=name)
+        assert own.read_bytes() == before
+
+
+def test_playlists_of_sets_that_have_gone_are_removed(music, tmp_path):
+    sets = coversets.find(music, output=tmp_path / "out").sets
+    coversets.export(tmp_path / "out", lists := tmp_path / "lists", format="m3u8")
+    (lists / "Mine (set 99).m3u8").write_text("a.mp3\n")
+    with coversets.Library(tmp_path / "out") as library:
+        for song in sets[0].members[1:]:
+            library.take_out(song)
+        left = [each.id for each in library.result().sets]
+    coversets.export(tmp_path / "out", lists, format="m3u8")
+    assert len(left) == len(sets) - 1
+    assert sorted(int(file.stem.split()[-1][:-1]) for file in lists.iterdir()) == [*sorted(left), 99]

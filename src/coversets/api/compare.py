@@ -28,7 +28,7 @@ from coversets.matching.copies import are_copies
 from coversets.matching.identification import alignment_of_versions, identity
 from coversets.matching.scorers import SCORERS
 from coversets.matching.verdicts import Verdict
-from coversets.report.pair import write_pair_report
+from coversets.report.pair import is_page, write_pair_report
 from coversets.words.phrases import PhraseIndex
 
 _FIRST_NOTES = {"C": 0, "A": -3}  # Each one's roll to C.
@@ -39,7 +39,8 @@ class Comparison:
     """`semitones` is B above A, from -5 to 6, and `tempo_ratio` is B over A. They mean little unless `same_song`.
 
     `duplicate` is whether the two are copies of one recording. `passages` are in the order of A. `relation` is
-    what A is to B, as in `search`. `phrases` are those that both sing, if words were asked for.
+    what A is to B, as in `search`, and `reverse_relation` what B is to A. `phrases` are those that both sing, if
+    words were asked for.
     """
 
     same_song: bool
@@ -50,6 +51,7 @@ class Comparison:
     passages: list[Passage] = field(default_factory=list)
     relation: str | None = None
     phrases: list[str] = field(default_factory=list)
+    reverse_relation: str | None = None
 
 
 def compare(
@@ -68,6 +70,8 @@ def compare(
         raise OptionError(f"first_note must be {' or '.join(_FIRST_NOTES)}, not {first_note!r}")
     if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
         raise OptionError(f"{report}: a report's name must end in .html")
+    if report is not None and Path(report).is_file() and not is_page(Path(report)):
+        raise OptionError(f"{report}: exists, and is no earlier report: choose a new name")
     items = [
         Path(item) if isinstance(item, str | PathLike) else twelve_bins(np.asarray(item), name)
         for item, name in zip((a, b), "AB", strict=True)
@@ -98,6 +102,7 @@ def compare(
         passages_of(alignment) if is_heard else [],
         identified.relation if same_song else None,
         phrases,
+        identity(views[1], views[0]).relation if same_song else None,
     )
     if report is not None:
         files = [Path(item if isinstance(item, str | PathLike) else name) for item, name in ((a, "A"), (b, "B"))]

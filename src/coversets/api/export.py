@@ -7,11 +7,12 @@ from pathlib import Path
 
 from coversets.api.library import Library
 from coversets.core import layout
-from coversets.core.errors import InputError, OptionError
+from coversets.core.errors import InputError, OptionError, writing
 from coversets.inputs.results import SavedResult, read_result, read_run
+from coversets.outputs.earlier_exports import refuse_foreign
 from coversets.outputs.exports import WRITERS
 from coversets.outputs.files import guarded_frame, refuse_replacing, staged, write_csv
-from coversets.outputs.playlists import write_playlists
+from coversets.outputs.playlists import playlists_in, write_playlists
 from coversets.runtime.progress import step
 
 FORMATS = (*WRITERS, "m3u8", "decisions")
@@ -23,20 +24,32 @@ def export(folder: str | PathLike[str], path: str | PathLike[str], *, format: st
     if format not in FORMATS:
         raise OptionError(f"unknown format {format!r}: choose from {', '.join(FORMATS)}")
     refuse_replacing(path, [folder / name for name in (*layout.RESULT_FILES, layout.LIBRARY)])
-    if format == "decisions":
-        with Library(folder) as library, staged(path.parent) as stage:
-            write_csv(stage / path.name, [guarded_frame(library.decisions())])
+    if format != "m3u8":
+        with staged(path.parent) as stage:
+            _write_file(folder, stage / path.name, format)
+            refuse_foreign(path, stage / path.name, format)
         return
     with step("Reading the result"):
         saved = _latest_result(folder)
-    if format != "m3u8":
-        with step("Writing"), staged(path.parent) as stage:
-            WRITERS[format](stage / path.name, saved.songs, saved.ranking)
-        return
     if (root := saved.audio_root()) is None:
         raise InputError(f"{folder}: playlists need a result that was made from audio files")
     with staged(path) as stage:
         write_playlists(stage, saved.songs, root)
+        outdated = [file for file in playlists_in(path) if not (stage / file.name).exists()]
+    with writing(path):
+        for file in outdated:
+            file.unlink()
+
+
+def _write_file(folder: Path, path: Path, format: str) -> None:
+    if format == "decisions":
+        with Library(folder) as library:
+            write_csv(path, [guarded_frame(library.decisions())])
+        return
+    with step("Reading the result"):
+        saved = _latest_result(folder)
+    with step("Writing"):
+        WRITERS[format](path, saved.songs, saved.ranking)
 
 
 def _latest_result(folder: Path) -> SavedResult:

@@ -32,7 +32,8 @@ def compare(
         say(f"No: these are different songs (probability that they are one: {comparison.probability:.2f}).")
         return
     kind = "copies of one recording" if comparison.duplicate else "versions of one song"
-    verdict = "A is an excerpt of that very recording" if comparison.relation == "excerpt" else f"these are {kind}"
+    part = "A" if comparison.relation == "excerpt" else "B" if comparison.reverse_relation == "excerpt" else None
+    verdict = f"{part} is an excerpt of that very recording" if part else f"these are {kind}"
     say(f"Yes: {verdict} (probability {min(comparison.probability, 0.99):.2f}).")
     if comparison.phrases:
         say("Both sing " + ", ".join(f'"{phrase}"' for phrase in comparison.phrases) + ".")

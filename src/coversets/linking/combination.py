@@ -95,8 +95,13 @@ def _pairs_of(links: Links, rows: np.ndarray, size: int) -> tuple[np.ndarray, np
 
 
 def _may_lead(view: _View, first: _View, size: int) -> bool:
-    """Not if the first system has sets of its own, and the two agree only by chance, as when rows are misaligned."""
+    """Not if the first system has sets of its own, and the two agree only by chance, as when rows are misaligned.
+
+    Nor if it takes most pairs for one song, as sparse similarities do when they are read as distances.
+    """
     ours, theirs = (np.count_nonzero(each.log_odds > 0) for each in (first, view))
+    if view is not first and theirs > view.pairs_known / 3:
+        return False
     is_telling = any(_weights(*pair, size).any() for pair in ((view, first), (first, view)))
     return view is first or bool(ours < 0.2 * theirs) or is_telling
 

@@ -24,6 +24,12 @@ def write_playlists(folder: Path, songs: pl.DataFrame, root: Path) -> None:
         (folder / name).write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
+def playlists_in(folder: Path) -> list[Path]:
+    """Those that `write_playlists` has written there."""
+    named = (file for file in folder.iterdir() if re.search(r"\(set \d+\)\.m3u8$", file.name) and file.is_file())
+    return [file for file in named if re.match(rb"#EXTM3U\s+#EXTINF:-1,", file.read_bytes())]
+
+
 def one_line(text: str) -> str:
     return _CONTROLS_AND_BREAKS.sub(" ", text)
 

@@ -13,6 +13,11 @@ from coversets.report.page import write_page
 _FACTS = ("title", "artist", "album", "date", "seconds")
 
 
+def is_page(path: Path) -> bool:
+    """Whether a file is one of our pages, or empty."""
+    return not (data := path.read_bytes()) or b"coversets</title>" in data
+
+
 def write_pair_report(
     path: Path, title: str, probability: float, alignment: Alignment | None, songs: list[tuple[Path, dict[str, Any]]],
     *, is_audio: bool,
