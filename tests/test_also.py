@@ -99,6 +99,9 @@ def test_the_command_keeps_each_system_for_evaluate_and_explain(tmp_path):
 
 def test_sparse_similarities_that_are_called_distances_do_no_harm():
     distances, works = planted()
-    shared = (works[:, None] == works) * np.random.default_rng(0).random(distances.shape) + np.eye(len(works))
+    random = np.random.default_rng(0)
+    shared = ((works[:, None] == works) + 0.02 * (random.random(distances.shape) < 0.1)) * random.random(
+        distances.shape
+    )
     alone, both = (coversets.find(distances, also=also).labels for also in (None, (shared + shared.T, "distance")))
     np.testing.assert_array_equal(both, alone)
