@@ -6,7 +6,9 @@ import pytest
 import scipy.signal
 
 import coversets
+from coversets.audio.programme import read_programme
 from coversets.audio.synthesis import RATE, Arrangement, arrange, compose, render, write_audio
+from coversets.matching.alignment import key_fit
 from tests.conftest import run_cli
 
 
@@ -93,6 +95,13 @@ def test_a_set_list_with_applause_a_crossfade_a_repeat_and_an_unknown_song(out, 
     tracks = coversets.find(tmp_path / "m").songs
     assert tracks["id", "title"].row(2) == ("concert.flac#03", "Song 'e'") and tracks["set"][0] == tracks["set"][4]
     assert run_cli("setlist", concert, "--in", out, "--cue", tmp_path / "m/concert.cue").status == 2
+
+
+def test_a_recording_halfway_between_two_keys_keeps_to_one(tmp_path):
+    parts = [render(compose(1), Arrangement(semitones, 100, "AB", 1)) for semitones in (0.44, 0.56, 0.44)]
+    write_audio(tmp_path / "drifting.flac", np.concatenate(parts))
+    thirds = np.array_split(read_programme(tmp_path / "drifting.flac").plain_views[:, :12], 3)
+    assert [key_fit(thirds[0].mean(axis=0), third.mean(axis=0)).argmax() for third in thirds] == [0, 0, 0]
 
 
 def test_a_file_of_several_songs_holds_them_and_is_no_copy_or_version(tmp_path):

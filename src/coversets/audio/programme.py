@@ -41,14 +41,16 @@ def read_programme(path: Path, *, is_inverted: bool = False) -> Programme:
     """The `InputError` gives the reason alone, without the path."""
     from coversets.audio import container, decode
 
-    parts: list[np.ndarray] = []
+    parts, tuning = list[np.ndarray](), 0.0
     with container.open_audio(path) as opened:
         decoding = decode.Decoding(Track(path), opened)
         with step("Listening", decoding.stated_seconds or None) as advance:
             for pitches in _in_parts(spectrum.pitch_frames(decoding.samples(SAMPLE_RATE, is_inverted=is_inverted))):
                 if max(decoding.stated_seconds, len(parts) * _PART / spectrum.FRAME_RATE) > 3600 * SETLIST_HOURS + 60:
                     raise InputError(f"too long: over {SETLIST_HOURS} hours")
-                parts.append(_described(pitches))
+                semitones = spectrum.semitones(pitches, tuning)
+                parts.append(_described(pitches, semitones))
+                tuning = semitones.tuning
                 advance(len(pitches) / spectrum.FRAME_RATE)
     if decoding.is_inverted and not is_inverted:
         return read_programme(path, is_inverted=True)
@@ -71,9 +73,8 @@ def _in_parts(frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         yield np.concatenate(pending)
 
 
-def _described(pitches: np.ndarray) -> np.ndarray:
+def _described(pitches: np.ndarray, semitones: spectrum.Semitones) -> np.ndarray:
     """The plain views, the levels of some bands, and how far the notes are held."""
-    semitones = spectrum.semitones(pitches)
     notes = unit(semitones.clarity - semitones.clarity.mean(axis=1, keepdims=True))
     held = np.pad((notes[_HELD:] * notes[:-_HELD]).sum(axis=1), (1, _HELD - 1), "edge")
     bands = np.log(pitches.reshape(len(pitches), _BANDS, -1).mean(axis=2) + 1e-2)

@@ -17,6 +17,7 @@ LOWEST_NOTE, NOTES = 33, 72
 _WINDOW, _PADDED = 2048, 3072
 FRAME_RATE = SAMPLE_RATE / HOP
 _BINS = 3 * NOTES  # Three to a semitone, the middle one in tune with A at 440 Hz.
+_MOST_OUT_OF_TUNE = 2.1  # Bins.
 _FULL_SCALE = _WINDOW / 4  # The peak that a sine of amplitude 1 makes.
 _QUIETEST, _WIDEST_RANGE = 3e-5, 1e-3  # Silence is under -90 dB, or 60 dB under the recording's loud frames.
 
@@ -72,32 +73,35 @@ def pitch_frames(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
 class Semitones(NamedTuple):
     """How far each semitone stands above its surroundings. `clarity` is in units of their deviation.
 
-    `in_tune` is the pitch spectrum that they come from, moved by whole bins to the recording's tuning.
+    `in_tune` is the pitch spectrum that they come from, moved by whole bins to the recording's `tuning`.
     """
 
     strength: np.ndarray
     clarity: np.ndarray
     in_tune: np.ndarray
+    tuning: float
 
 
-def semitones(spectrum: np.ndarray) -> Semitones:
-    """Reduce a pitch spectrum to its peaks at each semitone, in the recording's own tuning."""
+def semitones(spectrum: np.ndarray, earlier_tuning: float = 0) -> Semitones:
+    """Reduce a pitch spectrum to its peaks at each semitone, in its own tuning. It may continue an earlier one."""
     level = spectrum.max(axis=1) / _FULL_SCALE
     sounding = level > max(_QUIETEST, _WIDEST_RANGE * np.quantile(level, 0.99) if len(level) else 0)
     if not sounding.any():
-        return Semitones(silence := np.zeros((len(spectrum), NOTES), np.float32), silence, spectrum)
+        return Semitones(silence := np.zeros((len(spectrum), NOTES), np.float32), silence, spectrum, earlier_tuning)
     peaks = spectrum - spectrum @ _running_mean(19)
     clarity = np.sqrt(np.square(peaks) @ _running_mean(37))
     clarity += 1e-4 * spectrum.mean()
     np.maximum(peaks, 0, out=peaks)
     peaks[~sounding] = 0
     np.divide(peaks, clarity, out=clarity)
-    in_tune = 3 * np.arange(NOTES) + 1 + (tuning := _tuning(clarity))
+    in_tune = 3 * np.arange(NOTES) + 1 + (tuning := _tuning(clarity, earlier_tuning))
     to_notes = np.maximum(0, 1 - np.abs(np.arange(_BINS)[:, None] - in_tune) / 1.3).astype(np.float32)
-    return Semitones(peaks @ to_notes, clarity @ to_notes, np.roll(spectrum, -round(tuning), axis=1))
+    return Semitones(peaks @ to_notes, clarity @ to_notes, np.roll(spectrum, -round(tuning), axis=1), tuning)
 
 
-def _tuning(peaks: np.ndarray) -> float:
-    """How many bins the recording is sharp, from -1.5 to 1.5."""
+def _tuning(peaks: np.ndarray, earlier: float) -> float:
+    """How many bins the recording is sharp. Halfway between two keys, it keeps to the one that it was in."""
     by_third = peaks.sum(axis=0).reshape(NOTES, 3).sum(axis=0)
-    return float(np.angle(by_third @ np.exp(2j * np.pi * np.arange(-1, 2) / 3)) * 3 / (2 * np.pi))
+    tuning = float(np.angle(by_third @ np.exp(2j * np.pi * np.arange(-1, 2) / 3)) * 3 / (2 * np.pi))
+    other = tuning - np.copysign(3, tuning)
+    return float(other) if abs(other) < _MOST_OUT_OF_TUNE and abs(other - earlier) < abs(tuning - earlier) else tuning
