@@ -130,7 +130,7 @@ def components(size: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def distinct(*arrays: np.ndarray) -> np.ndarray:
-    """The integers that these hold, in order. `np.unique` hashes them, which takes up to thirty times as long."""
+    """The integers that these hold, in order. `np.unique` hashes them, which takes many times as long."""
     values = np.sort(np.concatenate(arrays))
     return values[np.diff(values, prepend=values[:1] - 1) != 0]
 

@@ -150,7 +150,8 @@ def _overlap(first: _View, second: _View, size: int) -> float:
         return 0.0
     ours, theirs = (np.argsort(-view.log_odds[is_doubted], kind="stable")[:count] for view in (first, second))
     by_chance = count / min(first.pairs_known, second.pairs_known)
-    return float(np.clip(((2 - len(distinct(ours, theirs)) / count) - by_chance) / (1 - by_chance) / _SAME_FROM, 0, 1))
+    shared = 2 - len(distinct(ours, theirs)) / count
+    return float(np.clip((shared - by_chance) / (1 - by_chance) / _SAME_FROM, 0, 1))
 
 
 def _shares_of_gain(gain: np.ndarray, views: list[_View], parts: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ TRACE_VERSION = 1
 _SHIFTS = (0, 1, -1)  # Semitones. Three per cent of speed is half of one.
 _SPEEDS, _PHASES = (1, 0.98, 1.02, 0.96, 1.04), (-0.25, 0.25)
 _NEARBY_SPEEDS, _NEARBY_PHASES = np.array([0, -0.007, 0.007]), np.array([0, -0.125, 0.125, -0.25, 0.25])
-_NEAR, _MOST_REPEATS = 0.08, 6
+_NEARLY_AS_LIKE, _MOST_REPEATS = 0.08, 6
 _WINDOW, _MOST_WINDOWS = 52, 3  # Frames: 12 seconds.
 # One unrelated song in a thousand reaches the first plus the second over the root of the frames, and e times fewer
 # reach the third more. All were read off phone-like clips of the wild library's `tune` works.
@@ -90,7 +90,8 @@ def resemblance(clip: np.ndarray, recording: np.ndarray) -> Resemblance:
     window, by_way = windows[typical], likeness[typical].reshape(-1, len(places))
     by_place = by_way.max(axis=0)
     # A song's repeats differ only in their fine detail, which needs a closer fit.
-    peaks = scipy.signal.find_peaks(np.pad(by_place, 1, constant_values=-1), by_place.max() - _NEAR, distance=4)[0] - 1
+    least = by_place.max() - _NEARLY_AS_LIKE
+    peaks = scipy.signal.find_peaks(np.pad(by_place, 1, constant_values=-1), least, distance=4)[0] - 1
     repeats = _MOST_REPEATS if by_place.max() > _PERHAPS_ITSELF else 1
     fits = [
         (*_closer_fit(ours[window], places[place], *ways[by_way[:, place].argmax()][1:]), place)

@@ -46,7 +46,7 @@ def alignments(recordings: Recordings, pairs: Sequence[tuple[int, int]]) -> list
         shift, tempo_ratio, paths, lengths = alignment_of(first, second)
         return [np.array([shift, tempo_ratio, *lengths]), *(path.astype(np.float32) for path in paths)]
 
-    details = recordings.details("alignment 2", as_arrays, pairs)
+    details = recordings.details("alignment 3", as_arrays, pairs)
     return [
         Alignment(int(facts[0]), float(facts[1]), paths, (float(facts[2]), float(facts[3])))
         for facts, *paths in details

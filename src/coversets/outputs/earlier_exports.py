@@ -7,8 +7,7 @@ import polars as pl
 
 from coversets.core.errors import OptionError
 
-_OPENING_BYTES = {"graphml": 200}  # So many are the same in all exports of a format.
-_USUAL_OPENING_BYTES = 9
+_OPENING_BYTES = 9  # So many are the same in all exports of a format.
 
 
 def refuse_foreign(existing: Path, new: Path, format: str) -> None:
@@ -28,4 +27,6 @@ def _mark_of(path: Path, format: str) -> object:
                 return list(pl.read_parquet_schema(file))[:2]
         if format == "trec":
             return file.readline(1 << 16).split()[-1:]
-        return file.read(_OPENING_BYTES.get(format, _USUAL_OPENING_BYTES))
+        if format == "graphml":
+            return b'attr.name="is_original"' in file.read(1 << 16)
+        return file.read(_OPENING_BYTES)
