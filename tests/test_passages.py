@@ -124,3 +124,11 @@ def test_a_duplicate_has_its_whole_sound_in_the_other(tmp_path):
     write_audio(tmp_path / "c.flac", sound_of(1)[72 * RATE :])
     assert coversets.find(tmp_path).songs["duplicate_of"].to_list() == [None, None, "a.flac"]
     assert coversets.find(tmp_path, originals=["c.flac"]).songs["duplicate_of"].count() == 0
+
+
+def test_a_clip_that_begins_before_its_song_is_an_excerpt(out, tmp_path):
+    hiss = 0.01 * np.random.default_rng(0).normal(size=2 * RATE)
+    write_audio(tmp_path / "early.wav", np.r_[hiss, sound_of(3)[: 14 * RATE]])
+    (found,) = coversets.search(tmp_path / "early.wav", out, top=1).rows(named=True)
+    assert (found["match"], found["relation"]) == ("3.flac", "excerpt")
+    assert found["passages"][0]["a_start"] - found["passages"][0]["b_start"] == pytest.approx(2, abs=0.5)

@@ -18,11 +18,8 @@ _MOTION_WEIGHT, _TEMPO_COST = 0.185, 0.12
 # Among a thousand songs, one clip in 70 has a false match as good as the first plus the second over the root of its
 # frames. The third, over that root, is what e times fewer reach. All were read off clips of covers80, searched in wild.
 _CHANCE = 0.21, 2.86, 0.3
-_LEAST_RIVALS, _HIGH_FIFTH, _MOST_DOUBT = (
-    12,
-    -5,
-    2,
-)  # Past that fifth, the library is of one style, and leads are less sure.
+_LEAST_RIVALS = 12
+_HIGH_FIFTH, _MOST_DOUBT = -5, 2  # Log odds. Past that fifth, the library is of one style, and leads are less sure.
 
 
 def clip_log_odds(clip: Song, song: Song, match: Match, songs: int) -> float:

@@ -1,5 +1,6 @@
 """What a query is to a song: a copy of that recording, an excerpt of it, or another version, and where they match."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -56,8 +57,10 @@ def identity(query: np.ndarray, song: np.ndarray, songs: int = 2) -> Identity:
 def _stretches(shorter: np.ndarray, longer: np.ndarray, found: Resemblance) -> list[Stretch]:
     if len(shorter) > _ONE_WINDOW:
         return shared_stretches(shorter, longer, found.shift)
-    start, stop = found.other_middle + found.speed * (np.array([0, len(shorter)]) - found.middle)
-    return [Stretch(0, len(shorter), max(0, start), min(len(longer), stop), found.likeness)]
+    origin = found.other_middle - found.speed * found.middle  # Where the clip starts, which may be before the song.
+    start, stop = (np.array([-origin, len(longer) - origin]) / found.speed).clip(0, len(shorter))
+    start, stop = math.ceil(start), math.floor(stop)
+    return [Stretch(start, stop, origin + found.speed * start, origin + found.speed * stop, found.likeness)]
 
 
 def _slope(stretches: list[Stretch]) -> float:
