@@ -19,7 +19,7 @@ def encode(path, *tracks, codec, container=None, rate=RATE, default=None, tags=N
         layouts = ["mono" if len(track) == 1 else "stereo" for track in tracks]
         streams = [target.add_stream(codec, rate=rate, layout=layout) for layout in layouts]
         for number, stream in enumerate(streams):
-            stream.bit_rate = bit_rate or 64_000
+            stream.codec_context.bit_rate = bit_rate or 64_000
             if number == default:
                 stream.disposition = av.stream.Disposition.default.value
         for stream, track, layout in zip(streams, tracks, layouts, strict=True):

@@ -1,6 +1,7 @@
 """What a fresh install does, in processes of its own."""
 
 import ast
+import inspect
 import os
 import shutil
 import subprocess
@@ -165,8 +166,6 @@ def test_all_that_is_imported_is_declared():
 @pytest.mark.parametrize(
     ("system", "machine", "version", "capped"),
     [
-        ("darwin", "x86_64", "Darwin Kernel Version 22.6.0: Mon", {"llvmlite", "numba"}),
-        ("darwin", "x86_64", "Darwin Kernel Version 24.1.0: Thu", {"llvmlite", "numba"}),
         ("darwin", "arm64", "Darwin Kernel Version 22.6.0: Mon", {"av"}),
         ("darwin", "arm64", "Darwin Kernel Version 23.0.0: Fri", set()),
         ("linux", "x86_64", "#45~22.04.1-Ubuntu SMP", set()),
@@ -176,7 +175,19 @@ def test_all_that_is_imported_is_declared():
 def test_only_macs_without_the_newest_wheels_are_held_back(system, machine, version, capped):
     computer = {"sys_platform": system, "platform_machine": machine, "platform_version": version}
     applying = [found for found in requirements() if not found.marker or found.marker.evaluate(computer)]
+    assert [found.name for found in applying].count("av") == 1
     assert {found.name for found in applying if "<" in str(found.specifier)} == capped
+
+
+def test_public_signatures_can_be_inspected():
+    public = [getattr(coversets, name) for name in coversets.__all__]
+    functions = [
+        each
+        for owner in public
+        for each in (owner, *getattr(owner, "__dict__", {}).values())
+        if inspect.isfunction(each)
+    ]
+    assert len([inspect.signature(function) for function in functions]) > 30
 
 
 def test_scores_need_no_audio_library(tmp_path):

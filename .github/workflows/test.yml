@@ -24,17 +24,13 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
-        python: ["3.11", "3.14"]
-        include:
-          - os: macos-15-intel
-            python: "3.13" # The newest for which Numba has Intel wheels.
     runs-on: ${{ matrix.os }}
     timeout-minutes: 20
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
       - run: python -m pip install .
       - run: coversets demo
 
@@ -50,9 +46,13 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
           cache: pip
       - run: python -m pip install -e ".[test,lint]"
       - run: pytest -q -rs
       - if: runner.os == 'Linux'
-        run: ruff check . && ruff format --check . && mypy && npx --yes @biomejs/biome@2.6.12 ci
+        uses: actions/setup-node@v6
+        with:
+          node-version: 26
+      - if: runner.os == 'Linux'
+        run: ruff check . && ruff format --check . && mypy && npx --yes @biomejs/biome@2.6.13 ci

@@ -66,7 +66,7 @@ class CoversetsPlugin(BeetsPlugin):
         sets, songs = counted(len(result.sets), "set"), counted(len(result.labels), "track")
         ui.print_(printable(f"{sets} among {songs}: open {folder / 'report.html'}"))
 
-    def _find(self, paths: list[Path], tracks: dict[str, Any], known: str | None, folder: Path) -> "coversets.Result":
+    def _find(self, paths: list[Path], tracks: dict[str, Any], known: str | None, folder: Path) -> coversets.Result:
         import polars as pl
 
         def cells(field: str) -> list[str | None]:
@@ -140,7 +140,7 @@ class _TaggedFile(mediafile.MediaFile):
     coverset, coverset_confidence, coverset_original = (_tag(name.upper()) for name in _FIELDS)
 
 
-def _fields_of(result: "coversets.Result", tracks: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+def _fields_of(result: coversets.Result, tracks: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
     artists = {cover_set.id: tracks[str(cover_set.original)].artist for cover_set in result.sets if cover_set.original}
     for name, number, confidence in result.songs.select("id", "set", "confidence").iter_rows():
         values = (number, round(confidence, 2), artists.get(number) or None) if number else (None, None, None)

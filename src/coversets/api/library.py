@@ -3,6 +3,8 @@
 Look-ups need little of the package, so the other calls import their work when they run.
 """
 
+from __future__ import annotations  # So that `inspect` needs none of the types that load late.
+
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -46,7 +48,7 @@ class Library:
         with blas.left_alone(), self._store.reading():
             yield SavedRun(self._store)
 
-    def result(self) -> "Result":
+    def result(self) -> Result:
         """The whole result, as `find` returned it, with the decisions that have been made since."""
         from coversets.api.result import Result
         from coversets.library.saving import saved_outcome
@@ -105,7 +107,7 @@ class Library:
             corrections.mark_original(id, is_original)
 
     @contextmanager
-    def _correcting(self) -> Iterator["Corrections"]:
+    def _correcting(self) -> Iterator[Corrections]:
         from coversets.library.corrections import Corrections
 
         with blas.left_alone(), self._store.transaction():
@@ -166,7 +168,7 @@ class Library:
         return "Unknown" if id is None else str(self.song(id).get("title") or PurePosixPath(id).stem)
 
     @contextmanager
-    def _searching(self, jobs: int | None) -> Iterator["Search"]:
+    def _searching(self, jobs: int | None) -> Iterator[Search]:
         from coversets.library.search import Search
         from coversets.runtime import tasks
 

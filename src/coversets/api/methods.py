@@ -49,7 +49,7 @@ def _converted(key: str, value: Any, annotation: Any) -> Any:
     is_whole = int in (annotation, *get_args(annotation))
     try:
         number = float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         number = math.nan
     if math.isnan(number) or (is_whole and not number.is_integer()):
         raise OptionError(f"{key} must be a {'whole ' if is_whole else ''}number, not {value!r}")

@@ -1,5 +1,7 @@
 """Pictures in one call, for notebooks. Each returns a Matplotlib figure, and needs the extra `plot`."""
 
+from __future__ import annotations  # So that `inspect` needs none of the types that load late.
+
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 _DEPTH, _MOST_DRAWN, _FAINTEST_LINK = 50, 200, 0.05
 
 
-def plot_alignment(a: Any, b: Any, **options: Any) -> "Figure":
+def plot_alignment(a: Any, b: Any, **options: Any) -> Figure:
     """The passages in which two recordings match. The arguments are those of `compare`."""
     figure, axes = _figure(xlabel="Seconds into A", ylabel="Seconds into B")
     found = compare(a, b, **options)
@@ -33,14 +35,14 @@ def plot_alignment(a: Any, b: Any, **options: Any) -> "Figure":
     return figure
 
 
-def plot_precision_recall(result: Any, labels: Any, *, partial: bool = False) -> "Figure":
+def plot_precision_recall(result: Any, labels: Any, *, partial: bool = False) -> Figure:
     """Of a `Result` or a result folder's pairs, from the likeliest on. `labels` are as for `evaluate`."""
     figure, axes = _figure(xlabel="Recall of pairs", ylabel="Precision", xlim=(0, 1.02), ylim=(0, 1.02))
     axes.plot(*np.reshape(precision_recall(*_labelled_pairs(result, labels, partial)), (-1, 2)).T)
     return figure
 
 
-def plot_calibration(result: Any, labels: Any, *, partial: bool = False) -> "Figure":
+def plot_calibration(result: Any, labels: Any, *, partial: bool = False) -> Figure:
     """Matches' probabilities against the share of them that is right. `labels` are as for `evaluate`."""
     figure, axes = _figure(xlabel="Probability of a match", ylabel="Share that is right")
     pairs, works = _labelled_pairs(result, labels, partial)
@@ -52,7 +54,7 @@ def plot_calibration(result: Any, labels: Any, *, partial: bool = False) -> "Fig
     return figure
 
 
-def plot_set(result: Any, set: int) -> "Figure":
+def plot_set(result: Any, set: int) -> Figure:
     """A set's songs in a ring, the likely original as a star. The likelier a link is, the darker."""
     figure, axes = _figure(title=f"Set {set}", aspect="equal", xlim=(-1.9, 1.9), ylim=(-1.3, 1.3))
     result = _opened(result)
@@ -73,7 +75,7 @@ def plot_set(result: Any, set: int) -> "Figure":
     return figure
 
 
-def _figure(**properties: Any) -> tuple["Figure", "Axes"]:
+def _figure(**properties: Any) -> tuple[Figure, Axes]:
     if find_spec("matplotlib") is None:
         raise OptionError('plots need Matplotlib: pip install "coversets[plot]"')
     from matplotlib import pyplot

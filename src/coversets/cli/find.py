@@ -111,7 +111,7 @@ def _next_command() -> str:
     return command_line(*kept[:1], "--known", "decisions.csv", *kept[1:])
 
 
-def _say_summary(result: "Result") -> None:
+def _say_summary(result: Result) -> None:
     say(f"Read {result.collection.description}.")
     if also := result.outcome.run.also:
         say(f"Combined it with {', '.join(also)}.")
@@ -150,7 +150,7 @@ def _say_summary(result: "Result") -> None:
         _say_changes(result)
 
 
-def _say_changes(result: "Result") -> None:
+def _say_changes(result: Result) -> None:
     changes, sets = result.changes, result.songs["set"]
     if changes.is_empty():
         say("Nothing has changed since the last run.")
@@ -167,7 +167,7 @@ def _say_changes(result: "Result") -> None:
     say(f"Since the last run: {', '.join(parts)}. See {CHANGES}.")
 
 
-def _say_set(cover_set: "CoverSet", copy_of: dict[str | int, str | int]) -> None:
+def _say_set(cover_set: CoverSet, copy_of: dict[str | int, str | int]) -> None:
     copies = sum(member in copy_of for member in cover_set.members)
     size = counted(len(cover_set.members) - copies, "version")
     size += f" and {counted(copies, 'copy', 'copies')}" if copies else ""

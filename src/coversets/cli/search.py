@@ -64,7 +64,7 @@ def _what_and_where(match: dict[str, Any]) -> list[str]:
     return [str(match["match"]), match["relation"] or "", *places]
 
 
-def _write_matches(path: Path, found: "pl.DataFrame") -> None:
+def _write_matches(path: Path, found: pl.DataFrame) -> None:
     """With the times from the first passage to the last, and then all passages as JSON."""
     import polars as pl
 

@@ -28,7 +28,7 @@ class Known:
     same: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int64))
     different: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int64))
 
-    def with_same(self, pairs: np.ndarray, size: int) -> "Known":
+    def with_same(self, pairs: np.ndarray, size: int) -> Known:
         """Add these, but for any that would help to join songs known to differ."""
         groups = components(size, *np.concatenate([self.same, pairs]).T)
         broken = groups[self.different[groups[self.different[:, 0]] == groups[self.different[:, 1]], 0]]
@@ -66,7 +66,7 @@ class Grouping:
     sets_first: bool = True
     parameters: dict[str, object] = field(default_factory=dict)
     copies: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int64))  # Pairs that are one recording.
-    inferred: "Grouping | None" = None  # What the method found, before known pairs had a say.
+    inferred: Grouping | None = None  # What the method found, before known pairs had a say.
 
 
 def members_of(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -17,7 +17,7 @@ def checked_top(top: int) -> int:
     return top
 
 
-def model_for_words(words: bool, model: "str | PathLike[str] | None") -> str | None:
+def model_for_words(words: bool, model: str | PathLike[str] | None) -> str | None:
     """The Whisper model to use, or None if the words are not to count."""
     if model is not None and not words:
         raise OptionError("words_model names the model for words, so it needs words too")

@@ -51,7 +51,7 @@ class Graph:
         return _ranks(self.starts, self.distances)
 
     @classmethod
-    def from_pairs(cls, size: int, queries: np.ndarray, matches: np.ndarray, distances: np.ndarray) -> "Graph":
+    def from_pairs(cls, size: int, queries: np.ndarray, matches: np.ndarray, distances: np.ndarray) -> Graph:
         """Make a graph of pairs in any order.
 
         Self-matches and unknown distances go, and a repeated pair keeps its least.
@@ -71,7 +71,7 @@ class Graph:
         return cls(starts, listed, values, np.zeros(size, bool))._cut(counts)
 
     @classmethod
-    def stacked(cls, parts: Sequence["Graph"]) -> "Graph":
+    def stacked(cls, parts: Sequence[Graph]) -> Graph:
         """The lists of consecutive blocks of songs, as one graph."""
         backgrounds = [part.background for part in parts if part.background is not None]
         return cls(
@@ -82,7 +82,7 @@ class Graph:
             np.concatenate(backgrounds) if len(backgrounds) == len(parts) else None,
         )
 
-    def head(self, depth: int) -> "Graph":
+    def head(self, depth: int) -> Graph:
         """The first `depth` of each list, and whatever ties with the last of them."""
         lengths = self.lengths
         if lengths.max(initial=0) <= depth:
@@ -90,7 +90,7 @@ class Graph:
         _limit_lengths(self.starts, self.distances, depth, lengths)
         return self._cut(lengths)
 
-    def _cut(self, lengths: np.ndarray) -> "Graph":
+    def _cut(self, lengths: np.ndarray) -> Graph:
         """The graph with each list cut to its length in `lengths`."""
         starts = starts_of(lengths)
         if starts[-1] == self.starts[-1]:

@@ -54,7 +54,7 @@ class Scores(ABC):
             self._deepest = depth, self._search(depth)
         return self._deepest[1].head(depth)
 
-    def recomputed(self, songs: np.ndarray) -> "Scores":
+    def recomputed(self, songs: np.ndarray) -> Scores:
         """For computed scores: those of some songs, as if there were no others."""
         raise NotImplementedError
 

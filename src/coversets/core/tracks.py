@@ -18,7 +18,7 @@ class Track:
     tags: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     @classmethod
-    def of(cls, path: Path, facts: Mapping[str, Any]) -> "Track":
+    def of(cls, path: Path, facts: Mapping[str, Any]) -> Track:
         """The track that has these facts, which for a plain file is all of it."""
         return cls(path, facts.get("start", 0), facts.get("end"), facts.get("sheet", {}))
 

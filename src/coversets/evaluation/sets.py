@@ -29,5 +29,5 @@ def _harmonic(precision: float, recall: float) -> float:
     return float(2 * precision * recall / (precision + recall)) if precision + recall else 0.0
 
 
-def _share(part: int, whole: int) -> float | None:
+def _share(part: np.integer, whole: np.integer) -> float | None:
     return float(part / whole) if whole else None

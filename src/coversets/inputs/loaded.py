@@ -109,5 +109,5 @@ def numbered(size: int) -> pl.DataFrame:
     return pl.DataFrame({"id": np.arange(size)})
 
 
-def named(ids: "pl.Series | list[str]") -> pl.DataFrame:
+def named(ids: pl.Series | list[str]) -> pl.DataFrame:
     return pl.DataFrame({"id": pl.Series(ids, dtype=pl.String)})

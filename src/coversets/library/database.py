@@ -49,7 +49,7 @@ class Database:
         try:
             with self._lock:
                 yield
-        except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
+        except sqlite3.ProgrammingError, sqlite3.IntegrityError:
             raise
         except sqlite3.DatabaseError as error:
             raise self._error_for(error) from error
@@ -81,7 +81,7 @@ class Database:
                 yield
 
     @contextmanager
-    def batch(self) -> Iterator["Batch"]:
+    def batch(self) -> Iterator[Batch]:
         """Collect one caller's changes during slow work. They are saved even if that work fails."""
         batch = Batch(self)
         try:

@@ -26,10 +26,10 @@ class FileRecord(NamedTuple):
     def tag_values(self) -> dict[str, Any]:
         return json.loads(self.tags or "{}")
 
-    def with_tags(self, values: dict[str, Any]) -> "FileRecord":
+    def with_tags(self, values: dict[str, Any]) -> FileRecord:
         return self._replace(tags=json.dumps(self.tag_values() | values))
 
-    def with_sheet(self, tags: Mapping[str, str]) -> "FileRecord":
+    def with_sheet(self, tags: Mapping[str, str]) -> FileRecord:
         """With the tags that its cue sheet has now."""
         return self if self.tag_values().get("sheet", {}) == tags else self.with_tags({"sheet": dict(tags)})
 
@@ -38,7 +38,7 @@ class FileRecord(NamedTuple):
         """The digest that the registry knows the song by: its first, if an older reader got the sound wrong."""
         return bytes.fromhex(self.tag_values().get("known_as", "")) or self.digest
 
-    def known_as(self, identity: bytes | None) -> "FileRecord":
+    def known_as(self, identity: bytes | None) -> FileRecord:
         return self if identity in (None, self.digest) else self.with_tags({"known_as": (identity or b"").hex()})
 
 

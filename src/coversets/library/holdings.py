@@ -140,7 +140,7 @@ def _with_vectors(saved: SavedRun, held_digests: pl.Series, loaded: Vectors, dig
         is_resent = held_digests.is_in(digests.implode()).to_numpy()
         displaced = np.flatnonzero(~stays & ~is_resent)
         held = held.scatter(
-            displaced, pl.Series(map(_earlier, held[displaced], held_digests[displaced]), dtype=pl.String)
+            displaced, pl.Series(map(_earlier, held[displaced], held_digests[displaced], strict=True), dtype=pl.String)
         )
         stays[displaced] = rows_of(held[displaced], new) < 0
         for row in np.flatnonzero(is_resent).tolist():

@@ -40,7 +40,7 @@ def united(size: int, held: Graph, held_rows: np.ndarray, new: Graph, new_rows: 
     is_mirrored = (new.distances <= ends[new.matches]) & ~is_resent[new.matches]
     is_mirrored &= kept.lookup(new.matches, new_queries, either_way=False) == np.inf
     mirrored = new.matches[is_mirrored], new_queries[is_mirrored], new.distances[is_mirrored]
-    return Graph.from_pairs(size, *map(np.append, (kept.queries, kept.matches, kept.distances), mirrored))
+    return Graph.from_pairs(size, *map(np.append, (kept.queries, kept.matches, kept.distances), mirrored, strict=True))
 
 
 def _renumbered(graph: Graph, rows: np.ndarray, size: int) -> Graph:

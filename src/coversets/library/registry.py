@@ -33,7 +33,7 @@ class Registry:
         return self._append(self._entries(ids, digests, is_given))
 
     def enrol(
-        self, ids: pl.Series, digests: pl.Series | None, loaded: "Loaded", *, ids_first: bool = False
+        self, ids: pl.Series, digests: pl.Series | None, loaded: Loaded, *, ids_first: bool = False
     ) -> np.ndarray:
         """The key of each of some songs of the input, new ones included. `ids_first` trusts given ids above digests."""
         songs = self._entries(ids, digests, loaded.has_given_ids)

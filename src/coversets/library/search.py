@@ -28,7 +28,7 @@ class Search:
     songs: pl.DataFrame
 
     @classmethod
-    def of_latest(cls, store: Store, earlier: "Search | None") -> "Search":
+    def of_latest(cls, store: Store, earlier: Search | None) -> Search:
         """A search of the library as it is now. The earlier one's index serves if no run has finished since."""
         with store.reading():
             settings = store.settings

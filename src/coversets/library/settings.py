@@ -54,7 +54,7 @@ class Settings:
         return json.dumps(asdict(self))
 
     @classmethod
-    def from_json(cls, text: str) -> "Settings":
+    def from_json(cls, text: str) -> Settings:
         def with_reading(values: dict[str, Any]) -> dict[str, Any]:
             return values | {"reading": values["reading"] and Reading(**values["reading"])}
 

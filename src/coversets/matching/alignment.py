@@ -237,7 +237,7 @@ def longest_wide_path(plot: np.ndarray, by_row: np.ndarray, by_column: np.ndarra
 def largest_lane(vector: object) -> int:
     values = np.empty(LANES, np.int16)
     store(values, 0, vector)
-    return values.max()
+    return int(values.max())
 
 
 @kernel

@@ -25,7 +25,7 @@ def are_copies(first: np.ndarray, second: np.ndarray) -> bool:
 def share_held(views: np.ndarray, stretches: list[Stretch]) -> float:
     """The share of a song's sound that lies in these stretches of it."""
     is_sounding = np.asarray(views.any(axis=1))
-    return float(sum(is_sounding[each.start : each.stop].sum() for each in stretches) / max(1, is_sounding.sum()))
+    return float(sum(is_sounding[each.start : each.stop].sum() for each in stretches) / max(1, int(is_sounding.sum())))
 
 
 def likeness(first: np.ndarray, second: np.ndarray) -> float:

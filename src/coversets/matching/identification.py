@@ -50,7 +50,7 @@ def identity(query: np.ndarray, song: np.ndarray, songs: int = 2) -> Identity:
     alignment = Alignment(found.shift % 12, slope, paths, lengths)
     if not is_shorter:
         alignment = Alignment(-found.shift % 12, 1 / slope, [path[:, ::-1] for path in paths], lengths)
-    held = share * shorter.any(axis=1).sum() / max(1, song.any(axis=1).sum())
+    held = share * shorter.any(axis=1).sum() / max(1, int(song.any(axis=1).sum()))
     return Identity("copy" if held >= WHOLE_SHARE else "excerpt", log_odds, found.likeness, alignment)
 
 

@@ -39,12 +39,12 @@ class EmbeddingScores(Scores):
         )
 
     @classmethod
-    def of(cls, vectors: np.ndarray, metric: str = "auto", starts: np.ndarray | None = None) -> "EmbeddingScores":
+    def of(cls, vectors: np.ndarray, metric: str = "auto", starts: np.ndarray | None = None) -> EmbeddingScores:
         """The scores of raw vectors, in a space that is fitted to them."""
         space = fit_space(vectors, metric)
         return cls(space.placed(vectors), space, starts, vectors)
 
-    def recomputed(self, songs: np.ndarray) -> "EmbeddingScores":
+    def recomputed(self, songs: np.ndarray) -> EmbeddingScores:
         is_kept = np.isin(np.arange(self.size), songs)
         kept = self.subset(is_kept)
         if self._given is None:
@@ -62,7 +62,7 @@ class EmbeddingScores(Scores):
         placed = self.space.placed(vectors, self.vectors.dtype)
         return self._rows_from(EmbeddingScores(placed, self.space, np.array([0, len(vectors)])), range(1))[0]
 
-    def _rows_from(self, asking: "EmbeddingScores", songs: range) -> np.ndarray:
+    def _rows_from(self, asking: EmbeddingScores, songs: range) -> np.ndarray:
         """The distances from some songs of `asking` to all of these."""
         starts = asking.starts[songs.start : songs.stop + 1]
         block = slice(starts[0], starts[-1])
@@ -75,7 +75,7 @@ class EmbeddingScores(Scores):
     def between(self, queries: np.ndarray, matches: np.ndarray) -> np.ndarray:
         return self._across(self, queries, matches)
 
-    def _across(self, asking: "EmbeddingScores", queries: np.ndarray, matches: np.ndarray) -> np.ndarray:
+    def _across(self, asking: EmbeddingScores, queries: np.ndarray, matches: np.ndarray) -> np.ndarray:
         """The distances from the `queries` of `asking` to the `matches` among these songs."""
         sides = (asking.vectors, asking.starts, asking._offsets), (self.vectors, self.starts, self._offsets)
         return self._distances(*_least_gaps(*sides, queries.astype(np.int32), matches.astype(np.int32)))
@@ -111,11 +111,11 @@ class EmbeddingScores(Scores):
         """How many vectors to search for, so as to find `depth` other songs."""
         return (depth + 1) * (_SEGMENT_SURPLUS if self._is_segmented else 1) + int(np.diff(self.starts).max())
 
-    def nearest_to(self, asking: "EmbeddingScores", depth: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def nearest_to(self, asking: EmbeddingScores, depth: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Query, match and distance of at least the `depth` nearest of these songs to each of some others."""
         return self._pairs(asking, exact_rows(asking.vectors, self.vectors, self._offsets, self._rows_wanted(depth)))
 
-    def _pairs(self, asking: "EmbeddingScores", rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _pairs(self, asking: EmbeddingScores, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Query, match and distance of the pairs of songs, from each asking vector's nearest `rows`."""
         queries, matches = (
             np.repeat(owners(asking.starts), (rows >= 0).sum(axis=1)),
@@ -127,7 +127,7 @@ class EmbeddingScores(Scores):
         distances = tasks.in_threads(lambda part: self._across(asking, queries[part], matches[part]), parts)
         return queries, matches, np.concatenate(list(distances))
 
-    def subset(self, songs: np.ndarray) -> "EmbeddingScores":
+    def subset(self, songs: np.ndarray) -> EmbeddingScores:
         """The scores among some of the songs, in the same space. `songs` is a mask."""
         counts = np.diff(self.starts)
         return EmbeddingScores(self.vectors[np.repeat(songs, counts)], self.space, starts_of(counts[songs]))

@@ -1,11 +1,8 @@
 """What the page shows, whether it is saved as a report or served. These types are also the server's API."""
 
-from typing import Generic, Literal, NotRequired, TypeVar
-
-from typing_extensions import TypedDict  # Before Python 3.12, pydantic can read only this one.
+from typing import Literal, NotRequired, TypedDict
 
 Id = str | int
-Item = TypeVar("Item")
 
 
 class Song(TypedDict):
@@ -128,6 +125,6 @@ class Overview(TypedDict):
     has_scores: bool
 
 
-class Page(TypedDict, Generic[Item]):
+class Page[Item](TypedDict):
     total: int
     items: list[Item]

@@ -26,7 +26,7 @@ def _source(name: str) -> str:
 
 
 @cache
-def _template(name: str) -> "Template":
+def _template(name: str) -> Template:
     from jinja2 import Environment
 
     environment = Environment(autoescape=True)

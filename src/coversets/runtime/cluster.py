@@ -117,7 +117,7 @@ class Cluster:
         self._held = {key: futures[key] for key in self._held}
         return [futures[id(value)] for value in shared]
 
-    def _scattered(self, parcels: list["_Parcel"]) -> list[Any]:
+    def _scattered(self, parcels: list[_Parcel]) -> list[Any]:
         from coversets.runtime import replicas
 
         for _ in range(_TRIES):

@@ -1,7 +1,7 @@
 """The one way in which this package compiles a function."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -10,8 +10,6 @@ from numba.core import event
 
 from coversets.runtime.kernel_cache import cache_on_disk
 from coversets.runtime.progress import log
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class _FirstUse(event.Listener):
@@ -31,7 +29,7 @@ class _FirstUse(event.Listener):
 event.register("numba:compile", _FirstUse())
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use, release the GIL, and cache on disk wherever Numba finds room.
 
     A change to the kernel's file, or to any of the package that its imports lead to, compiles it again.
@@ -40,7 +38,7 @@ def kernel(function: Function) -> Function:
     return _compiled(function)
 
 
-def lean_kernel(function: Function) -> Function:
+def lean_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that neither makes nor returns arrays, and so counts no references, over which threads would fight.
 
     Other kernels take it in whole, since passing a tuple of arrays can cost more than the work.
@@ -58,7 +56,7 @@ def frozen(array: np.ndarray, kind: type) -> np.ndarray:
 intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic  # Callers do not pass the typing context.
 
 
-def _compiled(function: Function, **options: Any) -> Function:
+def _compiled[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     cache_on_disk(compiled)
     return cast(Function, compiled)

@@ -9,18 +9,16 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import loky
 import psutil
-
-Output = TypeVar("Output")
 
 TASKS_AHEAD = 3  # Per worker.
 _ONE_THREAD = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1")
 
 
-def in_guarded_processes(
+def in_guarded_processes[Output](
     task: Callable[..., Output],
     items: Sequence[Any],
     shared: tuple[Any, ...],
@@ -67,7 +65,7 @@ def _serve(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def in_order(
+def in_order[Output](
     pool: Executor,
     task: Callable[..., Output],
     items: Sequence[Any],

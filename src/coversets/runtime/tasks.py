@@ -13,7 +13,7 @@ import loky
 from coversets.core.errors import OptionError
 from coversets.runtime import blas
 from coversets.runtime.cluster import Cluster, connected
-from coversets.runtime.pools import TASKS_AHEAD, Output, in_guarded_processes, in_order
+from coversets.runtime.pools import TASKS_AHEAD, in_guarded_processes, in_order
 from coversets.runtime.progress import step
 
 _jobs: ContextVar[int | None] = ContextVar("jobs", default=None)
@@ -78,7 +78,9 @@ def spans(size: int, length: int) -> list[tuple[int, int]]:
     return [(block.start, block.stop) for block in blocks(size, length)]
 
 
-def in_threads(task: Callable[..., Output], items: Sequence[Any], *shared: Any, label: str = "") -> Iterator[Output]:
+def in_threads[Output](
+    task: Callable[..., Output], items: Sequence[Any], *shared: Any, label: str = ""
+) -> Iterator[Output]:
     """Each item's output, in order. For tasks that release the GIL."""
     # BLAS rounds differently on more threads, and results must not depend on the number of jobs.
     with blas.limited(1):
@@ -94,7 +96,7 @@ def fill(task: Callable[..., None], items: Sequence[Any], *shared: Any) -> None:
     deque(in_threads(task, items, *shared), maxlen=0)
 
 
-def in_processes(
+def in_processes[Output](
     task: Callable[..., Output],
     items: Sequence[Any],
     *shared: Any,
@@ -112,7 +114,7 @@ def in_processes(
         yield from _tracked(in_guarded_processes(task, items, shared, jobs(), rescue, patience), label, len(items))
 
 
-def anywhere(
+def anywhere[Output](
     task: Callable[..., Output],
     items: Sequence[Any],
     *shared: Any,
@@ -125,7 +127,7 @@ def anywhere(
     return in_threads(task, items, *shared, label=label)
 
 
-def _tracked(outputs: Iterable[Output], label: str, total: int) -> Iterator[Output]:
+def _tracked[Output](outputs: Iterable[Output], label: str, total: int) -> Iterator[Output]:
     if not label:
         yield from outputs
         return

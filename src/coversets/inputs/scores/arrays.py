@@ -27,7 +27,7 @@ def parsing(path: Path, form: str) -> Iterator[None]:
         path.open("rb").close()
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         if getattr(error, "errno", None) == errno.ENOMEM:
