@@ -1,5 +1,7 @@
 """Another system's sets, given as a cluster label per song."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,13 +26,14 @@ from coversets.inputs.tables.table import (
 from coversets.inputs.tables.text import read_text
 
 _COLUMNS = {"id": ID_HEADERS, "cluster": ("cluster_id", "set", "set_id", "label", "work", "clique")}
-_PLAINLY_CLUSTERS = {"id": ID_HEADERS, "cluster": ("cluster_id",)}  # Embeddings may have a `label` or a `work` too.
-_MOST_COLUMNS = 8
+_MOST_OTHERS = 6
+# With how many other columns each may have. Embeddings may have a `label` or a `work` too.
+_FORMS: list[tuple[Columns, int]] = [(_COLUMNS, 0), ({"id": ID_HEADERS, "cluster": ("cluster_id",)}, _MOST_OTHERS)]
 
 
 def read_clusters(source: Any) -> tuple[pl.Series | None, np.ndarray] | None:
     """The ids, if there are any, and labels from 0. None unless it is a flat sequence, or a table of `id, cluster`."""
-    if (table := _table(source, _COLUMNS, 2) or _table(source, _PLAINLY_CLUSTERS, _MOST_COLUMNS)) is not None:
+    if (table := _table(source)) is not None:
         ids, names = table.unique_text("id"), table.text("cluster", required=False)
     elif (flat := _flat(source)) is not None:
         ids, names = None, plain_text(pl.Series(flat, strict=False))
@@ -41,21 +44,28 @@ def read_clusters(source: Any) -> tuple[pl.Series | None, np.ndarray] | None:
     return ids, integer_labels(null_if_lone(names))
 
 
-def _table(source: Any, columns: Columns, most_columns: int) -> Table | None:
-    required, paths = list(columns), paths_in(source)
+def _table(source: Any) -> Table | None:
+    if (read := _reader(source)) is None:
+        return None
+    tables = ((read(columns, list(columns), others=True), most) for columns, most in _FORMS)
+    return next((table for table, most in tables if table and len(table.other_headers) <= most), None)
+
+
+def _reader(source: Any) -> Callable[..., Table | None] | None:
+    """Frames and Parquet files that are plainly something else are not read."""
     if is_frame(source):
-        is_narrow = len(source.columns) <= most_columns
-        return frame_table(as_polars(source), "the data frame", columns, required) if is_narrow else None
-    if len(paths) != 1 or not (path := paths[0]).is_file():
+        return partial(frame_table, as_polars(source), "the data frame") if _may_fit(source.columns) else None
+    if len(paths := paths_in(source)) != 1 or not (path := paths[0]).is_file():
         return None
     if is_parquet(path):
         with parquet_errors(path):
             headers = list(pl.read_parquet_schema(path))
-        is_fit = len(headers) <= most_columns and len(find_columns(headers, columns)) == len(columns)
-        return frame_table(read_parquet(path), str(path), columns, required) if is_fit else None
-    is_text = path.suffix.lower() in (".csv", ".tsv", ".txt")
-    table = text_table(path, read_text(path), columns, required, others=True) if is_text else None
-    return table if table and len(columns) + len(table.other_headers) <= most_columns else None
+        return partial(frame_table, read_parquet(path), str(path)) if _may_fit(headers) else None
+    return partial(text_table, path, read_text(path)) if path.suffix.lower() in (".csv", ".tsv", ".txt") else None
+
+
+def _may_fit(headers: Sequence[object]) -> bool:
+    return len(headers) <= len(_COLUMNS) + _MOST_OTHERS and "cluster" in find_columns(headers, _COLUMNS)
 
 
 def _flat(source: Any) -> list | None:
