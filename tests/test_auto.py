@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,6 +14,7 @@ from coversets.evaluation.sets import set_measures
 from coversets.linking.method import Auto
 from coversets.linking.sets import link_sets
 from coversets.linking.surprise import fit_chance
+from coversets.neighbours.embeddings import EmbeddingScores
 from tests.conftest import partition, planted
 from training.simulator import collection
 
@@ -164,3 +166,13 @@ def test_rescored_candidate_lists_do_not_weld_lone_songs():
         Auto(ListScores(Graph.from_pairs(len(works), queries, matches, distances[queries, matches]))).group().labels
     )
     assert set_measures(labels, works)["precision"] > 0.95
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_in_a_large_catalogue_lone_songs_stay_out_of_tight_sets(seed):
+    random, works = np.random.default_rng(seed), np.r_[np.arange(1000).repeat(3), 1000:9000]
+    vectors = random.normal(size=(9000, 40))[works] + 0.4 * random.normal(size=(len(works), 40))
+    graph = EmbeddingScores.of(vectors.astype(np.float32), "cosine").nearest(20)
+    lists = pl.DataFrame({"query": graph.queries, "match": graph.matches, "distance": graph.distances})
+    measures = coversets.evaluate(coversets.find(lists), works, top=3)
+    assert measures["pair_precision"] > 0.97 and measures["pair_recall"] > 0.98

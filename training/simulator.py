@@ -416,8 +416,8 @@ def collection(seed, index):
     if index % 40 == 12:
         is_large = index % 3000 == 12
         return embedding_catalogue(random, int(log_uniform(random, *((20_000, 50_000) if is_large else (700, 5000)))))
-    if index % 100 == 33:  # Only among so many does a lone song often lie near a whole set by chance.
-        return embedding_catalogue(random, int(log_uniform(random, 4000, 30_000)), blob_share=0.6)
+    if index % 40 == 33:  # Only among so many does a lone song often lie near a whole set by chance.
+        return embedding_catalogue(random, int(log_uniform(random, 4000, 25_000)), blob_share=0.7)
     size = int(log_uniform(random, *_SIZES[random.choice(len(_SIZES), p=_SIZE_SHARES)]))
     scores, works = (clean_collection if random.random() < 0.24 else dense_collection)(random, size)
     share = (size > 200) * 0.4 if scores.log_odds else 0.55 if np.bincount(works).max() > 20 else 0.42

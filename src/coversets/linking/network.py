@@ -12,7 +12,7 @@ from coversets.linking.feature_names import PAIR_FEATURES
 
 VERSION = 3  # Raise it whenever probabilities change.
 ROUNDS = 4
-_TEMPERING = (0.75, 0.965, 0.995, 1), (0.75, 0.9, 0.99, 1)
+_TEMPERING = (0.75, 0.975, 0.995, 1), (0.75, 0.9, 0.99, 1)
 _ONE_SEED_FROM = 100_000  # Songs. So many say enough about their collection for the seeds to agree.
 
 
