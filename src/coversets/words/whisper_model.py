@@ -14,6 +14,7 @@ from coversets.runtime.progress import log, step
 
 _PACKAGES = ("ctranslate2", "huggingface_hub", "safetensors")
 _FILES = ["model.bin", "model.safetensors", "config.json", "generation_config.json", "tokenizer.json", "vocabulary.*"]
+_LONGEST_WAIT_SECONDS = 86_400
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
@@ -38,8 +39,11 @@ def _folder_of(name: str) -> Path:
     if not _HUB_NAME.fullmatch(name):
         raise InputError(f"{name}: is no folder, and no name of a model on the hub, such as openai/whisper-base")
     import huggingface_hub
+    from huggingface_hub import constants
     from huggingface_hub.utils import disable_progress_bars
 
+    # Behind a mirror this is often set to decades, which overflows in the hub's HTTP client.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT_SECONDS)
     try:
         with disable_progress_bars():
             return Path(huggingface_hub.snapshot_download(name, allow_patterns=_FILES))
