@@ -18,7 +18,7 @@ from coversets.linking.surprise import DEPTH, Chance
 from coversets.runtime import tasks
 
 _SONGS_PER_LOG_ODDS = 12
-_LIFT_BY_COVERED_SHARE = (0.7, 0.9), (4.6, 9)
+_LIFT_BY_COVERED_SHARE = (0.7, 0.9), (4.6, 7.5)
 
 
 @dataclass(frozen=True)

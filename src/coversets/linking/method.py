@@ -19,8 +19,8 @@ from coversets.linking.preparation import Prepared, prepare
 from coversets.linking.sets import link_sets
 from coversets.linking.settling import constrained, settled
 
-_THRESHOLD_BY_COVERED_SHARE = (0.25, 0.6), (0.55, 0.4)
-_THRESHOLD_BY_SONGS = (15, 40), (0.7, 0.4)  # A few bare scores can look clustered by chance.
+_THRESHOLD_BY_COVERED_SHARE = (0.25, 0.6), (0.55, 0.5)
+_THRESHOLD_BY_SONGS = (15, 40), (0.7, 0.5)  # A few bare scores can look clustered by chance.
 _LENIENCY = 0.2
 
 
